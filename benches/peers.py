@@ -1,0 +1,103 @@
+"""The peers. Each function imports its library, and returns the work to time: fit, then predict."""
+
+import warnings
+from collections.abc import Callable
+from importlib import import_module
+from typing import Any
+
+import numpy as np
+
+from workloads import Array, Data
+
+type Work = Callable[[], Array]
+type Peer = Callable[[Data, dict[str, Any]], Work]
+
+
+def sklearn_mlp(data: Data, params: dict[str, Any]) -> Work:
+    from sklearn.neural_network import MLPClassifier
+
+    warnings.simplefilter("ignore")
+    epochs = params["epochs"]
+    model = MLPClassifier(
+        params["hidden"], batch_size=params["batch_size"], max_iter=epochs, n_iter_no_change=epochs, random_state=0
+    )
+    return lambda: model.fit(data.x, data.y).predict(data.test_x)
+
+
+def torch_mlp(data: Data, params: dict[str, Any]) -> Work:
+    import torch
+    from torch import nn
+
+    x, y, test_x = (torch.from_numpy(array) for array in (data.x, data.y, data.test_x))
+    sizes = [x.shape[1], *params["hidden"]]
+
+    def work() -> Array:
+        torch.manual_seed(0)
+        layers = [part for pair in zip(sizes, sizes[1:], strict=False) for part in (nn.Linear(*pair), nn.ReLU())]
+        network = nn.Sequential(*layers, nn.Linear(sizes[-1], int(y.max()) + 1))
+        optimizer = torch.optim.Adam(network.parameters(), params["learning_rate"], fused=True)
+        for _ in range(params["epochs"]):
+            for batch in torch.randperm(len(x)).split(params["batch_size"]):
+                optimizer.zero_grad()
+                nn.functional.cross_entropy(network(x[batch]), y[batch]).backward()
+                optimizer.step()
+        with torch.no_grad():
+            return np.asarray(network(test_x).argmax(1))
+
+    return work
+
+
+def faiss_kmeans(data: Data, params: dict[str, Any]) -> Work:
+    import faiss
+
+    def work() -> Array:
+        # Left to itself, faiss would train on a sample.
+        model = faiss.Kmeans(
+            data.x.shape[1], params["k"], niter=params["max_iterations"], max_points_per_centroid=len(data.x)
+        )
+        model.train(data.x)
+        return np.asarray(model.assign(data.x)[1])
+
+    return work
+
+
+def intelex_kmeans(data: Data, params: dict[str, Any]) -> Work:
+    from sklearnex.cluster import KMeans
+
+    # A random start is its quickest, and no tolerance is what the others have.
+    model = KMeans(params["k"], init="random", n_init=1, max_iter=params["max_iterations"], tol=0, random_state=0)
+    return lambda: model.fit(data.x).labels_
+
+
+def intelex_knn(data: Data, params: dict[str, Any]) -> Work:
+    model = import_module("sklearnex.neighbors").KNeighborsClassifier(params["k"], n_jobs=-1)
+    return lambda: model.fit(data.x, data.y).predict(data.test_x)
+
+
+def vote(data: Data, neighbors: Array) -> Array:
+    assert data.y is not None
+    labels = data.y[neighbors]
+    return np.asarray(np.argmax([(labels == label).sum(axis=1) for label in range(data.y.max() + 1)], axis=0))
+
+
+def faiss_knn(data: Data, params: dict[str, Any]) -> Work:
+    import faiss
+
+    return lambda: vote(data, faiss.knn(data.test_x, data.x, params["k"])[1])
+
+
+def scipy_knn(data: Data, params: dict[str, Any]) -> Work:
+    from scipy.spatial import KDTree
+
+    return lambda: vote(data, KDTree(data.x, balanced_tree=False).query(data.test_x, params["k"], workers=-1)[1])
+
+
+NETWORKS: dict[str, Peer] = {"scikit-learn": sklearn_mlp, "PyTorch": torch_mlp}
+PEERS: dict[str, dict[str, Peer]] = {
+    "mlp-small": NETWORKS,
+    "mlp-table": NETWORKS,
+    "mlp-wide": NETWORKS,
+    "kmeans": {"faiss": faiss_kmeans, "intelex": intelex_kmeans},
+    "knn-wide": {"faiss": faiss_knn, "intelex": intelex_knn},
+    "knn-narrow": {"SciPy": scipy_knn, "intelex": intelex_knn},
+}

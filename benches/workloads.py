@@ -1,0 +1,99 @@
+"""What is timed, and its data, made from a seed."""
+
+import gzip
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+type Array = np.ndarray[Any, Any]
+
+FASHION = Path("/usr/share/datasets/fashion-mnist")
+
+
+@dataclass
+class Data:
+    x: Array
+    y: Array | None = None
+    test_x: Array | None = None
+    test_y: Array | None = None
+
+
+@dataclass
+class Workload:
+    algorithm: str
+    params: dict[str, Any]
+    goal: float
+    # Takes a seed and a factor for the number of rows.
+    data: Callable[[int, float], Data]
+
+
+def friedman(rows: int, columns: int, test_rows: int) -> Callable[[int, float], Data]:
+    """Friedman's first function, with inputs of unit variance and the target cut into four classes."""
+
+    def make(seed: int, size: float) -> Data:
+        random, count = np.random.default_rng(seed), int(rows * size)
+        u = random.random((count + int(test_rows * size), columns))
+        value = 10 * np.sin(np.pi * u[:, 0] * u[:, 1]) + 20 * (u[:, 2] - 0.5) ** 2 + 10 * u[:, 3] + 5 * u[:, 4]
+        value += random.normal(size=len(u))
+        y = np.digitize(value, np.quantile(value, [0.25, 0.5, 0.75]))
+        x = ((u - 0.5) * 12**0.5).astype(np.float32)
+        return Data(x[:count], y[:count], x[count:], y[count:])
+
+    return make
+
+
+def blobs(seed: int, size: float) -> Data:
+    """64 blobs of unit variance, whose centres are as spread out as their members."""
+    random, rows = np.random.default_rng(seed), int(500_000 * size)
+    centers = random.normal(size=(64, 32)) * 0.6
+    return Data((centers[random.integers(64, size=rows)] + random.normal(size=(rows, 32))).astype(np.float32))
+
+
+def fashion(unit: float) -> Callable[[int, float], Data]:
+    def read(name: str, header: int) -> Array:
+        return np.frombuffer(gzip.decompress((FASHION / f"{name}-ubyte.gz").read_bytes()), np.uint8, offset=header)
+
+    def make(seed: int, size: float) -> Data:
+        x, test_x = (read(f"{part}-images-idx3", 16).reshape(-1, 784) for part in ("train", "t10k"))
+        y, test_y = (read(f"{part}-labels-idx1", 8).astype(np.int64) for part in ("train", "t10k"))
+        rows = np.random.default_rng(seed).permutation(len(x))[: int(len(x) * size)]
+        return Data((x[rows] / unit).astype(np.float32), y[rows], (test_x / unit).astype(np.float32), test_y)
+
+    return make
+
+
+def mlp(hidden: list[int], epochs: int, batch_size: int) -> dict[str, Any]:
+    # The rate and the penalty are scikit-learn's defaults.
+    fixed = {"optimizer": "adam", "learning_rate": 0.001, "l2": 1e-4, "early_stopping": False}
+    return {"hidden": hidden, "epochs": epochs, "batch_size": batch_size, **fixed}
+
+
+WORKLOADS = {
+    "mlp-small": Workload("mlp", mlp([32], 200, 32), 20, friedman(1000, 16, 2000)),
+    "mlp-table": Workload("mlp", mlp([128, 64], 10, 256), 4, friedman(100_000, 50, 20_000)),
+    "mlp-wide": Workload("mlp", mlp([256, 128], 3, 128), 1.5, fashion(255)),
+    "kmeans": Workload("kmeans", {"k": 64, "max_iterations": 50, "restarts": 1}, 4, blobs),
+    "knn-wide": Workload("knn", {"k": 5}, 1.5, fashion(1)),
+    "knn-narrow": Workload("knn", {"k": 5}, 1, friedman(300_000, 5, 100_000)),
+}
+
+
+def to_csv(x: Array, y: Array | None = None) -> bytes:
+    """Six decimals, which is about what `f32` holds."""
+    frame = pl.DataFrame(x, schema=[f"x{column}" for column in range(x.shape[1])])
+    if y is not None:
+        frame = frame.with_columns(y=pl.Series(y))
+    text: str = frame.write_csv(float_precision=0 if (x % 1 == 0).all() else 6)
+    return text.encode()
+
+
+def quality(data: Data, answers: Array) -> float:
+    """Accuracy; or for clusters, the share of the variance that they explain."""
+    if data.test_y is not None:
+        return float((answers == data.test_y).mean())
+    within = sum(data.x[answers == label].var(axis=0).sum() * (answers == label).sum() for label in np.unique(answers))
+    return float(1 - within / len(data.x) / data.x.var(axis=0, dtype=np.float64).sum())

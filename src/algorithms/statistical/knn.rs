@@ -1,0 +1,254 @@
+//! `knn`: the vote or the mean of the nearest training rows (Cover and Hart, 1967).
+
+use ndarray::{Array2, Axis};
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::error::{Error, Result};
+use crate::learn::{
+    Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Monitor, Names, Output, Shape, Target,
+};
+use crate::math::neighbors::{Index, Neighbor};
+use crate::math::random::sample;
+use crate::math::{argmax, flat, flat_mut, grain, row};
+use crate::table::{Column, Numbers};
+
+const CANDIDATES: [usize; 14] = [1, 2, 3, 4, 5, 7, 9, 11, 15, 20, 25, 32, 40, 50];
+/// Leave-one-out errors are measured on at most so many rows.
+const LEFT_OUT_ROWS: usize = 4000;
+
+/// Nearest neighbours: answers with the most similar training rows, found exactly.
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Params {
+    /// The number of neighbours. Default: the one, up to 50, with the least leave-one-out error.
+    #[schemars(range(min = 1, max = 10_000))]
+    k: Option<usize>,
+    /// Neighbours count alike, or by one over their distance. Default: chosen with `k`, or `uniform` if `k` is given.
+    weights: Option<Weights>,
+}
+
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+enum Weights {
+    Uniform,
+    Distance,
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Rule {
+    k: usize,
+    weights: Weights,
+}
+
+/// The index is quicker to build anew than to store, so only the rows are kept.
+#[derive(Deserialize)]
+#[serde(from = "Memory")]
+pub struct Knn {
+    memory: Memory,
+    index: Index,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Memory {
+    rule: Rule,
+    encoder: Encoder,
+    columns: Vec<Column>,
+    answers: Answers,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Answers {
+    Classes { codes: Numbers, count: usize },
+    Numbers(#[serde(with = "crate::codec::matrix")] Array2<f64>),
+}
+
+impl Serialize for Knn {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        self.memory.serialize(to)
+    }
+}
+
+impl From<Memory> for Knn {
+    fn from(memory: Memory) -> Self {
+        let rows: Vec<u32> = (0..memory.columns[0].rows() as u32).collect();
+        let inputs = Inputs { columns: &memory.columns.iter().collect::<Vec<_>>(), rows: &rows };
+        Self { index: Index::new(memory.encoder.encode(&inputs)), memory }
+    }
+}
+
+impl Learner for Params {
+    fn check(&self, data: &Data) -> Result<()> {
+        match self.k {
+            Some(k) if k > data.rows() => Err(Error::invalid(
+                "/params/k",
+                format!("`k` is {k}, but there are only {} training rows. Lower it.", data.rows()),
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    fn memory(&self, shape: Shape) -> f64 {
+        shape.rows * (40.0 * shape.inputs + 48.0)
+            + 32.0 * LEFT_OUT_ROWS as f64 * self.k.unwrap_or(50) as f64
+    }
+
+    fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>> {
+        let answers = match data.targets() {
+            Target::Classes { codes, count } => {
+                let codes: Vec<f64> = codes.into_iter().map(f64::from).collect();
+                Answers::Classes { codes: Numbers::pack(&codes), count }
+            }
+            Target::Numbers(values) => Answers::Numbers(values),
+            Target::None => unreachable!("knn is supervised"),
+        };
+        let columns =
+            data.inputs.columns.par_iter().map(|column| column.select(data.inputs.rows)).collect();
+        let rule =
+            Rule { k: self.k.unwrap_or(1), weights: self.weights.unwrap_or(Weights::Uniform) };
+        let encoder = data.encoder();
+        ctx.advance(1, 5)?;
+        let mut knn = Knn::from(Memory { rule, encoder, columns, answers });
+        ctx.advance(3, 5)?;
+        if self.k.is_none() && data.rows() > 1 {
+            knn.memory.rule = knn.best_rule(self.weights, ctx)?;
+        }
+        ctx.resolve("k", knn.memory.rule.k);
+        ctx.resolve("weights", knn.memory.rule.weights);
+        Ok(Box::new(knn))
+    }
+}
+
+impl Answers {
+    fn width(&self) -> usize {
+        match self {
+            Self::Classes { count, .. } => *count,
+            Self::Numbers(values) => values.ncols(),
+        }
+    }
+
+    /// Adds `weight` times the answer of training row `point` to `sum`.
+    fn add(&self, point: u32, weight: f64, sum: &mut [f64]) {
+        match self {
+            Self::Classes { codes, .. } => sum[codes.get(point as usize) as usize] += weight,
+            Self::Numbers(values) => {
+                sum.iter_mut()
+                    .zip(row(values, point as usize))
+                    .for_each(|(sum, x)| *sum += weight * x);
+            }
+        }
+    }
+
+    /// The class shares or the mean among the first `rule.k` of each row of `neighbors`.
+    fn blend(&self, neighbors: &Array2<Neighbor>, rule: Rule) -> Array2<f64> {
+        let mut blends = Array2::zeros((neighbors.nrows(), self.width()));
+        let rows = flat_mut(&mut blends)
+            .par_chunks_mut(self.width())
+            .zip(flat(neighbors).par_chunks(neighbors.ncols()));
+        rows.with_min_len(grain(10 * rule.k)).for_each(|(blend, neighbors)| {
+            let (nearest, mut total) = (neighbors[0].squared_distance, 0.0);
+            for neighbor in &neighbors[..rule.k] {
+                // Relative to the nearest, so that exact matches take all the weight and none is infinite.
+                let weight = match rule.weights {
+                    Weights::Distance if neighbor.squared_distance > nearest => {
+                        (nearest / neighbor.squared_distance).sqrt()
+                    }
+                    _ => 1.0,
+                };
+                self.add(neighbor.point, weight, blend);
+                total += weight;
+            }
+            blend.iter_mut().for_each(|sum| *sum /= total);
+        });
+        blends
+    }
+}
+
+impl Knn {
+    /// The true answers of a sample of training rows, and the `k` nearest other rows of each.
+    fn leave_one_out(&self, k: usize, ctx: &FitCtx) -> Result<(Array2<f64>, Array2<Neighbor>)> {
+        let points = self.index.points();
+        let members = sample(&mut ctx.random(), points.nrows(), LEFT_OUT_ROWS);
+        let found =
+            self.index.search(&points.select(Axis(0), &members), k + 1, || ctx.keep_going())?;
+        let mut truth = Array2::zeros((members.len(), self.memory.answers.width()));
+        let mut others = Vec::with_capacity(members.len() * k);
+        for (at, (truth, &member)) in
+            flat_mut(&mut truth).chunks_mut(self.memory.answers.width()).zip(&members).enumerate()
+        {
+            self.memory.answers.add(member as u32, 1.0, truth);
+            others.extend(
+                row(&found, at).iter().filter(|other| other.point as usize != member).take(k),
+            );
+        }
+        Ok((truth, Array2::from_shape_vec((members.len(), k), others).map_err(Error::internal)?))
+    }
+
+    /// The rule with the least squared error, which for classes is steadier than the error rate.
+    fn best_rule(&self, weights: Option<Weights>, ctx: &FitCtx) -> Result<Rule> {
+        let most = CANDIDATES[CANDIDATES.len() - 1].min(self.index.points().nrows() - 1);
+        let (truth, others) = self.leave_one_out(most, ctx)?;
+        let units = match self.memory.answers {
+            Answers::Classes { count, .. } => ndarray::Array1::ones(count),
+            Answers::Numbers(_) => {
+                truth.std_axis(Axis(0), 0.0).mapv(|std| std.max(f64::MIN_POSITIVE))
+            }
+        };
+        let mut best = (f64::INFINITY, self.memory.rule);
+        for k in CANDIDATES.into_iter().filter(|&k| k <= most) {
+            ctx.keep_going()?;
+            for weights in
+                weights.map_or(vec![Weights::Uniform, Weights::Distance], |given| vec![given])
+            {
+                let rule = Rule { k, weights };
+                let error =
+                    ((self.memory.answers.blend(&others, rule) - &truth) / &units).pow2().sum();
+                best = if error < best.0 { (error, rule) } else { best };
+            }
+        }
+        Ok(best.1)
+    }
+}
+
+impl Model for Knn {
+    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Output> {
+        let Memory { rule, encoder, answers, .. } = &self.memory;
+        let neighbors = self.index.search(&encoder.encode(inputs), rule.k, || ctx.keep_going())?;
+        let blends = answers.blend(&neighbors, *rule);
+        Ok(match answers {
+            Answers::Classes { .. } => Output::Probabilities(blends),
+            Answers::Numbers(_) => Output::Numbers(blends),
+        })
+    }
+
+    fn footprint(&self) -> Footprint {
+        let points = self.index.points();
+        Footprint {
+            bytes: 12 * points.len()
+                + self.memory.columns.iter().map(Column::memory).sum::<usize>(),
+            work_per_row: points.len(),
+            bytes_per_row: 20 * points.ncols() + 32 * self.memory.rule.k,
+        }
+    }
+
+    fn details(&self, _names: &Names) -> Result<Value> {
+        let Memory { rule, encoder, answers, .. } = &self.memory;
+        let rows = self.index.points().nrows();
+        let mut details =
+            json!({"k": rule.k, "weights": rule.weights, "rows": rows, "scale": encoder.scale});
+        if let Answers::Classes { count, .. } = *answers {
+            let (truth, nearest) = self.leave_one_out(1, &Monitor::default().context(0))?;
+            let guesses = answers.blend(&nearest, Rule { k: 1, ..*rule });
+            let pairs = truth.outer_iter().zip(guesses.outer_iter());
+            let wrong = pairs.filter(|(truth, guess)| argmax(truth) != argmax(guess)).count();
+            let (error, chance) = (wrong as f64 / truth.nrows() as f64, 1.0 - 1.0 / count as f64);
+            let lower = chance * (1.0 - (1.0 - error / chance).max(0.0).sqrt());
+            details["leave_one_out_error"] = error.into();
+            details["bayes_error"] = json!({"lower": lower, "upper": error});
+        }
+        Ok(details)
+    }
+}

@@ -1,0 +1,169 @@
+//! Request bodies. `Content-Type` matters only for a browser's multipart form.
+
+use std::time::Duration;
+
+use aide::OperationInput;
+use aide::generate::GenContext;
+use aide::openapi::{Operation, RequestBody};
+use aide::operation::set_body;
+use axum::body::{Body, HttpBody};
+use axum::extract::{FromRequest, Request};
+use axum::http::header;
+use bytes::Bytes;
+use futures_util::StreamExt;
+use schemars::{JsonSchema, json_schema};
+use serde::de::DeserializeOwned;
+
+use super::replies::media;
+use crate::checked;
+use crate::error::{Code, Error, Place, Result};
+use crate::ingest::Options;
+use crate::limits::in_words;
+use crate::service::{Admission, Payload, Service};
+
+/// Reads a body of at most `limit` bytes. `make_room` hears its size, as far as that is known.
+async fn read(
+    service: &Service,
+    body: Body,
+    (limit, flag): (usize, &str),
+    mut make_room: impl FnMut(usize) -> Result<()>,
+) -> Result<Bytes> {
+    let mut allow = |size: usize| {
+        if size > limit {
+            let detail =
+                format!("The body is over {}, the limit ({flag}).", in_words(limit as f64));
+            return Err(Error::new(Code::TooLarge, detail));
+        }
+        make_room(size)
+    };
+    let announced = body.size_hint().lower() as usize;
+    allow(announced)?;
+    let (mut chunks, mut bytes) = (body.into_data_stream(), Vec::with_capacity(announced));
+    let patience = service.limits.idle_timeout;
+    let stalled = |_| {
+        Error::new(
+            Code::RequestTimeout,
+            format!("No bytes came for {patience} s (--idle-timeout). Send it again."),
+        )
+    };
+    while let Some(chunk) =
+        tokio::time::timeout(Duration::from_secs(patience.into()), chunks.next())
+            .await
+            .map_err(stalled)?
+    {
+        let chunk = chunk.map_err(|_| {
+            Error::new(Code::MalformedRequest, "The body was cut off. Send it again.")
+        })?;
+        allow(bytes.len() + chunk.len())?;
+        bytes.extend_from_slice(&chunk);
+    }
+    Ok(bytes.into())
+}
+
+/// A JSON body that holds no rows, checked against the schema of `T`.
+pub struct JsonBody<T>(pub T);
+
+impl<T: JsonSchema + DeserializeOwned> FromRequest<Service> for JsonBody<T> {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, service: &Service) -> Result<Self> {
+        let bytes = read(
+            service,
+            request.into_body(),
+            (service.limits.max_request, "--max-request"),
+            |_| Ok(()),
+        )
+        .await?;
+        let value = serde_json::from_str(&crate::ingest::decode(&bytes, &Options::default())?)
+            .map_err(|cause| {
+                let place = Place { line: Some(cause.line()), ..Place::default() };
+                Error::new(Code::MalformedRequest, format!("The body is not JSON: {cause}."))
+                    .at(place)
+            })?;
+        checked::from_json(value, "").map(Self)
+    }
+}
+
+impl<T: JsonSchema> OperationInput for JsonBody<T> {
+    fn operation_input(ctx: &mut GenContext, operation: &mut Operation) {
+        let content = media([("application/json", ctx.schema.subschema_for::<T>())]);
+        set_body(ctx, operation, RequestBody { content, required: true, ..RequestBody::default() });
+    }
+}
+
+/// A body that holds rows: the file itself, or a form with a `file` field.
+pub struct File(Bytes, Admission);
+
+impl File {
+    pub fn with(self, options: Options) -> Payload {
+        Payload { bytes: self.0, options, admission: self.1 }
+    }
+}
+
+impl FromRequest<Service> for File {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, service: &Service) -> Result<Self> {
+        let media_type =
+            request.headers().get(header::CONTENT_TYPE).and_then(|value| value.to_str().ok());
+        let boundary = media_type
+            .filter(|name| name.starts_with(['m', 'M']))
+            .and_then(|name| multer::parse_boundary(name).ok());
+        let (mut admission, limit) =
+            (Admission::default(), (service.limits.max_upload, "--max-upload"));
+        let bytes =
+            read(service, request.into_body(), limit, |size| service.admit(&mut admission, size))
+                .await?;
+        match boundary {
+            None => Ok(Self(bytes, admission)),
+            Some(boundary) => Ok(Self(Box::pin(file_in_form(bytes, boundary)).await?, admission)),
+        }
+    }
+}
+
+async fn file_in_form(form: Bytes, boundary: String) -> Result<Bytes> {
+    let malformed =
+        |cause| Error::new(Code::MalformedRequest, format!("The form cannot be read: {cause}."));
+    let refusal = || {
+        Error::new(
+            Code::InvalidRequest,
+            "The form must have just one field, `file`. Options such as `name` go in the URL's query.",
+        )
+    };
+    let mut form =
+        multer::Multipart::new(futures_util::stream::iter([Result::<_>::Ok(form)]), boundary);
+    let field =
+        form.next_field().await.map_err(malformed)?.filter(|field| field.name() == Some("file"));
+    let file = field.ok_or_else(refusal)?.bytes().await.map_err(malformed)?;
+    form.next_field().await.map_err(malformed)?.map_or(Ok(file), |_| Err(refusal()))
+}
+
+impl OperationInput for File {
+    fn operation_input(ctx: &mut GenContext, operation: &mut Operation) {
+        let rows = json_schema!({
+            "type": "object",
+            "properties": {
+                "rows": {"type": "array", "items": {"type": "object"}, "description": "Each row maps column names to values."},
+                "dataset": {"type": "string", "description": "A stored dataset, in place of `rows`. Not for uploads."},
+            },
+            "examples": [{"rows": [{"island": "Biscoe", "bill_length_mm": 46.1}]}],
+        });
+        let form = json_schema!({
+            "type": "object",
+            "properties": {"file": {"type": "string", "format": "binary"}},
+            "required": ["file"],
+        });
+        let content = media([
+            ("application/json", rows),
+            ("text/csv", json_schema!({"type": "string"})),
+            ("multipart/form-data", form),
+        ]);
+        let description =
+            Some("Rows as CSV or JSON. The format is told from the content.".to_owned());
+        set_body(
+            ctx,
+            operation,
+            RequestBody { content, description, required: true, ..RequestBody::default() },
+        );
+    }
+}

@@ -1,0 +1,105 @@
+//! What a learner is given: columns as they are, and the rows of them that it may see.
+
+use ndarray::Array2;
+use serde_json::Value;
+
+use super::{Encoder, Preprocess, Shape};
+use crate::math::moments::Moments;
+use crate::table::Column;
+
+/// Some rows of the feature columns, without a copy.
+#[derive(Clone, Copy)]
+pub struct Inputs<'a> {
+    pub columns: &'a [&'a Column],
+    pub rows: &'a [u32],
+}
+
+/// What is to be learned, for every row of the table.
+#[derive(Debug, Clone)]
+pub enum Target {
+    None,
+    Classes {
+        codes: Vec<u32>,
+        count: usize,
+    },
+    /// A column for each target.
+    Numbers(Array2<f64>),
+}
+
+#[derive(Clone, Copy)]
+pub struct Data<'a> {
+    pub inputs: Inputs<'a>,
+    pub target: &'a Target,
+    pub preprocess: Preprocess,
+}
+
+/// The user's words for what a model knows only by position.
+pub struct Names<'a> {
+    /// The feature columns, without rows.
+    pub features: &'a [Column],
+    /// The classes, or the names of the numeric targets.
+    pub outputs: &'a [Value],
+}
+
+impl Target {
+    /// The targets of `rows`, in that order.
+    pub fn select(&self, rows: &[u32]) -> Self {
+        match self {
+            Self::None => Self::None,
+            Self::Classes { codes, count } => Self::Classes {
+                codes: rows.iter().map(|&row| codes[row as usize]).collect(),
+                count: *count,
+            },
+            Self::Numbers(values) => Self::Numbers(Array2::from_shape_fn(
+                (rows.len(), values.ncols()),
+                |(at, column)| values[(rows[at] as usize, column)],
+            )),
+        }
+    }
+
+    /// The number of classes or of numeric targets.
+    pub fn width(&self) -> usize {
+        match self {
+            Self::None => 0,
+            Self::Classes { count, .. } => *count,
+            Self::Numbers(values) => values.ncols(),
+        }
+    }
+
+    /// Brings each numeric target to mean 0 and deviation 1. Returns the means and deviations.
+    pub fn standardise(&mut self) -> Vec<(f64, f64)> {
+        let Self::Numbers(values) = self else { return Vec::new() };
+        let standardise = |mut column: ndarray::ArrayViewMut1<f64>| {
+            let Moments { mean, std, .. } = Moments::of(&column.to_vec());
+            column.mapv_inplace(|value| if std > 0.0 { (value - mean) / std } else { 0.0 });
+            (mean, std)
+        };
+        values.columns_mut().into_iter().map(standardise).collect()
+    }
+}
+
+impl Data<'_> {
+    pub fn rows(&self) -> usize {
+        self.inputs.rows.len()
+    }
+
+    /// The targets of the rows that may be seen, in their order.
+    pub fn targets(&self) -> Target {
+        self.target.select(self.inputs.rows)
+    }
+
+    /// An encoder fitted on these rows alone.
+    pub fn encoder(&self) -> Encoder {
+        Encoder::fit(&self.inputs, self.preprocess)
+    }
+
+    pub fn shape(&self) -> Shape {
+        let inputs =
+            self.inputs.columns.iter().map(|column| Encoder::most_inputs(column)).sum::<usize>();
+        Shape {
+            rows: self.rows() as f64,
+            inputs: inputs as f64,
+            outputs: self.target.width() as f64,
+        }
+    }
+}

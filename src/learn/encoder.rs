@@ -1,0 +1,252 @@
+//! Columns → a matrix: imputation, one-hot coding and scaling, fitted on training rows only.
+
+use ndarray::Array2;
+use rayon::prelude::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::Inputs;
+use crate::math::moments::{Moments, median};
+use crate::math::simd::vectorised;
+use crate::math::{argmax, flat_mut, grain};
+use crate::table::{Cell, Column, Kind, Labels, MISSING, Numbers, Values};
+
+/// Only the commonest levels of a category get an input each. The others share having none.
+const MOST_LEVELS: usize = 256;
+/// A column with no gaps needs its median only for later rows, so a sample of this size will do.
+const MEDIAN_SAMPLE: usize = 2048;
+/// Rows are encoded this many at a time, which keeps their part of the matrix in cache.
+const BAND: usize = 128;
+
+#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preprocess {
+    pub scale: Scale,
+    pub impute: Impute,
+}
+
+/// How numbers are scaled: to mean 0 and deviation 1, to the range from 0 to 1, or not at all.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Scale {
+    #[default]
+    Standard,
+    Minmax,
+    None,
+}
+
+/// What stands in for a missing number. A missing category is a level of its own.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum Impute {
+    #[default]
+    Median,
+    Mean,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Encoder {
+    pub scale: Scale,
+    codings: Vec<Coding>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+enum Coding {
+    /// The input is `(value − center) × factor`. Numbers are centred under every scaling: that
+    /// changes no distance and no family of models, and keeps far-off values precise in `f32`.
+    Number { fill: f64, center: f64, factor: f64 },
+    /// The code of each input's level, in rising order.
+    OneHot { codes: Vec<u32> },
+}
+
+/// A type of float that inputs can be written as.
+pub trait Input: Copy + Send + bytemuck::Zeroable {
+    /// Cuts a value short where later arithmetic would overflow.
+    fn bounded(value: f64) -> Self;
+}
+
+impl Input for f32 {
+    #[inline(always)]
+    fn bounded(value: f64) -> Self {
+        crate::math::distance::to_f32(value)
+    }
+}
+
+impl Input for f64 {
+    #[inline(always)]
+    fn bounded(value: f64) -> Self {
+        value.clamp(-1e140, 1e140)
+    }
+}
+
+impl Encoder {
+    pub fn fit(inputs: &Inputs, preprocess: Preprocess) -> Self {
+        let columns = inputs.columns.par_iter().with_min_len(grain(inputs.rows.len()));
+        let codings = columns.map_init(Vec::new, |buffer, column| match &column.values {
+            Values::Labels(labels) => Coding::for_labels(labels, inputs.rows),
+            Values::Numbers(numbers) => {
+                buffer.resize(inputs.rows.len(), 0.0);
+                numbers.gather(inputs.rows, buffer);
+                // Booleans stay one apart, as the inputs of a category do.
+                let scale =
+                    if column.kind == Kind::Boolean { Scale::None } else { preprocess.scale };
+                Coding::for_numbers(buffer, Preprocess { scale, ..preprocess })
+            }
+        });
+        Self { scale: preprocess.scale, codings: codings.collect() }
+    }
+
+    /// The most inputs that `column` can become.
+    pub fn most_inputs(column: &Column) -> usize {
+        match &column.values {
+            Values::Labels(labels) => MOST_LEVELS.min(labels.levels.len() + 1),
+            Values::Numbers(_) => 1,
+        }
+    }
+
+    pub fn width(&self) -> usize {
+        self.codings.iter().map(Coding::width).sum()
+    }
+
+    pub fn encode(&self, inputs: &Inputs) -> Array2<f64> {
+        let mut matrix = Array2::zeros((inputs.rows.len(), self.width()));
+        self.encode_into(inputs, flat_mut(&mut matrix), self.width());
+        matrix
+    }
+
+    /// Writes a row of inputs at every `stride` of `out`, which must hold zeros.
+    pub fn encode_into<T: Input>(&self, inputs: &Inputs, out: &mut [T], stride: usize) {
+        let bands = out.par_chunks_mut(BAND * stride).zip(inputs.rows.par_chunks(BAND));
+        bands.with_min_len(grain(BAND * stride)).for_each(|(out, rows)| {
+            let (mut first, mut buffer) = (0, [0.0; BAND]);
+            for (coding, column) in self.codings.iter().zip(inputs.columns) {
+                let out = &mut out[first..];
+                match (coding, &column.values) {
+                    (Coding::OneHot { codes }, Values::Labels(labels)) => {
+                        for (out, &row) in out.chunks_mut(stride).zip(rows) {
+                            if let Ok(slot) = codes.binary_search(&labels.codes[row as usize]) {
+                                out[slot] = T::bounded(1.0);
+                            }
+                        }
+                    }
+                    (_, Values::Numbers(numbers)) => {
+                        let buffer = &mut buffer[..rows.len()];
+                        coding.scale(numbers, rows, buffer);
+                        for (at, &value) in buffer.iter().enumerate() {
+                            out[at * stride] = T::bounded(value);
+                        }
+                    }
+                    _ => unreachable!("rows are conformed to the model's columns"),
+                }
+                first += coding.width();
+            }
+        });
+    }
+
+    /// The name of each input: a column's, or `column=level`.
+    pub fn input_names(&self, features: &[Column]) -> Vec<String> {
+        let names = |(coding, column): (&Coding, &Column)| match coding {
+            Coding::Number { .. } => vec![column.name.clone()],
+            Coding::OneHot { codes } => codes
+                .iter()
+                .map(|&code| format!("{}={}", column.name, level(column, code)))
+                .collect(),
+        };
+        self.codings.iter().zip(features).flat_map(names).collect()
+    }
+
+    /// For each input, the `center` and `factor` that make it from the user's units.
+    pub fn scalings(&self) -> Vec<(f64, f64)> {
+        let scalings = |coding: &Coding| match *coding {
+            Coding::Number { center, factor, .. } => vec![(center, factor)],
+            Coding::OneHot { .. } => vec![(0.0, 1.0); coding.width()],
+        };
+        self.codings.iter().flat_map(scalings).collect()
+    }
+
+    /// A point among the inputs, as a row in the user's units. A category shows its likeliest level.
+    pub fn decode(&self, mut point: &[f64], features: &[Column]) -> Map<String, Value> {
+        let cell = |(coding, column): (&Coding, &Column)| {
+            let inputs =
+                point.split_off(..coding.width()).expect("the point is as wide as the encoder");
+            let value = match *coding {
+                Coding::OneHot { ref codes } => level(column, codes[argmax(inputs)]),
+                Coding::Number { center, factor, .. } => {
+                    let value = center + if factor == 0.0 { 0.0 } else { inputs[0] / factor };
+                    Cell::of_number(
+                        column.kind,
+                        if column.kind == Kind::Boolean { value.round() } else { value },
+                    )
+                }
+            };
+            (column.name.clone(), value.to_json())
+        };
+        self.codings.iter().zip(features).map(cell).collect()
+    }
+}
+
+fn level(column: &Column, code: u32) -> Cell<'_> {
+    if code == MISSING { Cell::Missing } else { column.cell_of(code.into()) }
+}
+
+impl Coding {
+    fn for_numbers(values: &[f64], preprocess: Preprocess) -> Self {
+        let moments = Moments::of(values);
+        let fill = match preprocess.impute {
+            Impute::Mean => moments.mean,
+            Impute::Median => {
+                let step =
+                    if moments.count < values.len() { 1 } else { values.len() / MEDIAN_SAMPLE + 1 };
+                let present = values.iter().step_by(step).copied().filter(|value| !value.is_nan());
+                median(&mut present.collect::<Vec<_>>()).unwrap_or_default()
+            }
+        };
+        let unit = match preprocess.scale {
+            Scale::Standard => moments.std,
+            Scale::Minmax => moments.max - moments.min,
+            Scale::None => moments.count.min(1) as f64,
+        };
+        // A constant or empty column has nothing to teach, so it scales to zero.
+        let factor = Some(1.0 / unit).filter(|factor| factor.is_finite()).unwrap_or(0.0);
+        // A whole centre keeps whole numbers whole, and so keeps ties between distances exact.
+        let keeps_whole = preprocess.scale == Scale::None && moments.max - moments.min >= 1.0;
+        Self::Number {
+            fill,
+            center: if keeps_whole { moments.mean.round() } else { moments.mean },
+            factor,
+        }
+    }
+
+    fn for_labels(labels: &Labels, rows: &[u32]) -> Self {
+        let counts = labels.counts(rows.iter().map(|&row| row as usize));
+        let mut present: Vec<usize> = (0..counts.len()).filter(|&code| counts[code] > 0).collect();
+        present.sort_by_key(|&code| std::cmp::Reverse(counts[code]));
+        present.truncate(MOST_LEVELS);
+        present.sort_unstable();
+        let code = |code| if code == labels.levels.len() { MISSING } else { code as u32 };
+        Self::OneHot { codes: present.into_iter().map(code).collect() }
+    }
+
+    fn width(&self) -> usize {
+        match self {
+            Self::Number { .. } => 1,
+            Self::OneHot { codes } => codes.len(),
+        }
+    }
+
+    fn scale(&self, numbers: &Numbers, rows: &[u32], out: &mut [f64]) {
+        let Self::Number { fill, center, factor } = *self else { return };
+        numbers.gather(rows, out);
+        vectorised(
+            #[inline(always)]
+            || {
+                for value in out {
+                    let offset = (if value.is_nan() { fill } else { *value }) - center;
+                    *value = if factor == 0.0 { 0.0 } else { offset * factor };
+                }
+            },
+        );
+    }
+}

@@ -1,0 +1,158 @@
+//! Euclidean distances: exact ones in `f64`, and quick ones in `f32` that rule out what is plainly far.
+
+use ndarray::Array2;
+use pulp::{Simd, WithSimd};
+
+use super::simd::Aligned;
+
+/// The exact squared distance. It gives the same bits on every processor.
+#[inline(always)]
+pub fn squared(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let mut sum = 0.0;
+    if !a_runs.is_empty() {
+        let mut sums = [0.0; 16];
+        for (a, b) in a_runs.iter().zip(b_runs) {
+            for lane in 0..16 {
+                sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]);
+            }
+        }
+        for width in [8, 4, 2, 1] {
+            for lane in 0..width {
+                sums[lane] += sums[lane + width];
+            }
+        }
+        sum = sums[0];
+    }
+    for (a, b) in a_rest.iter().zip(b_rest) {
+        sum += (a - b) * (a - b);
+    }
+    sum
+}
+
+/// How far an `f32` distance over `dimensions` can be from the exact one, as a share of
+/// the distance plus the length of either point.
+pub fn rounding(dimensions: usize) -> f32 {
+    (dimensions + 8) as f32 * f32::EPSILON / 2.0
+}
+
+/// A factor that brings `points` to about unit size, where `f32` neither overflows nor underflows.
+pub fn unit_factor(points: &Array2<f64>) -> f64 {
+    let spaced = points.outer_iter().step_by(points.nrows() / 256 + 1);
+    let largest = spaced.flatten().fold(0.0, |largest: f64, value| largest.max(value.abs()));
+    if largest > 1e-300 { 1.0 / largest } else { 1.0 }
+}
+
+/// Cuts a coordinate short where its square would overflow. Distances can only shrink by that.
+#[inline(always)]
+pub fn to_f32(value: f64) -> f32 {
+    (value as f32).clamp(-1e16, 1e16)
+}
+
+/// The points in a panel.
+pub const PANEL: usize = 64;
+
+/// Squared distances from one point to each of a panel's.
+pub type Reach = [f32; PANEL];
+
+/// Up to [`PANEL`] points, coordinate by coordinate, so that one instruction serves many of them.
+#[derive(Clone)]
+pub struct Panel(Aligned);
+
+impl Panel {
+    pub fn new(dimensions: usize) -> Self {
+        Self(Aligned::zeros(dimensions * PANEL))
+    }
+
+    #[inline(always)]
+    pub fn set(&mut self, slot: usize, point: impl Iterator<Item = f32>) {
+        for (coordinates, value) in self.0.as_chunks_mut::<PANEL>().0.iter_mut().zip(point) {
+            coordinates[slot % PANEL] = value;
+        }
+    }
+
+    /// For each coordinate, its value at every point.
+    #[inline(always)]
+    pub fn coordinates(&self) -> &[[f32; PANEL]] {
+        self.0.as_chunks().0
+    }
+
+    /// Fills one of `out` for each of `others`.
+    pub fn distances(&self, others: &[&[f32]], out: &mut [Reach]) {
+        pulp::Arch::new().dispatch(Distances { panel: self, others, out });
+    }
+}
+
+struct Distances<'a> {
+    panel: &'a Panel,
+    others: &'a [&'a [f32]],
+    out: &'a mut [Reach],
+}
+
+impl WithSimd for Distances<'_> {
+    type Output = ();
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(mut self, simd: S) {
+        let mut done = 0;
+        while done < self.others.len() {
+            done += match self.others.len() - done {
+                4.. if S::REGISTER_COUNT >= 32 => self.tile::<S, 4>(simd, done),
+                2.. => self.tile::<S, 2>(simd, done),
+                _ => self.tile::<S, 1>(simd, done),
+            };
+        }
+    }
+}
+
+impl Distances<'_> {
+    /// Serves `COUNT` of the others, and returns `COUNT`. It sums squared differences,
+    /// since the shorter way through dot products cancels where points are close.
+    #[inline(always)]
+    fn tile<S: Simd, const COUNT: usize>(&mut self, simd: S, first: usize) -> usize {
+        const WIDE: usize = 4;
+        let coordinates = self.panel.coordinates();
+        let mut others: [&[f32]; COUNT] = [&[]; COUNT];
+        for (i, other) in others.iter_mut().enumerate() {
+            *other = &self.others[first + i][..coordinates.len()];
+        }
+        for at in (0..PANEL / S::F32_LANES).step_by(WIDE) {
+            let mut sums = [[simd.splat_f32s(0.0); WIDE]; COUNT];
+            for (dimension, values) in coordinates.iter().enumerate() {
+                let values = &S::as_simd_f32s(values).0[at..at + WIDE];
+                for i in 0..COUNT {
+                    let other = simd.splat_f32s(others[i][dimension]);
+                    for j in 0..WIDE {
+                        let gap = simd.sub_f32s(values[j], other);
+                        sums[i][j] = simd.mul_add_e_f32s(gap, gap, sums[i][j]);
+                    }
+                }
+            }
+            for (i, sums) in sums.iter().enumerate() {
+                S::as_mut_simd_f32s(&mut self.out[first + i]).0[at..at + WIDE]
+                    .copy_from_slice(sums);
+            }
+        }
+        COUNT
+    }
+}
+
+/// A bit for each slot at which `holds` is true.
+#[inline(always)]
+pub fn mask(holds: impl Fn(usize) -> bool) -> u64 {
+    let mut bits = 0;
+    for slot in 0..PANEL {
+        bits |= u64::from(holds(slot)) << slot;
+    }
+    bits
+}
+
+/// The positions of the set bits.
+#[inline(always)]
+pub fn slots(mut mask: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let slot = (mask != 0).then(|| mask.trailing_zeros() as usize % PANEL);
+        mask &= mask.wrapping_sub(1);
+        slot
+    })
+}

@@ -1,0 +1,51 @@
+//! Numerics that know nothing of tables. Every SIMD kernel lives here.
+//!
+//! Work is cut into pieces by the size of the problem, never by the number of threads,
+//! and partial sums are added in order. So a result is the same on any number of threads.
+
+pub mod dense;
+pub mod distance;
+pub mod lbfgs;
+pub mod linalg;
+pub mod lloyd;
+pub mod moments;
+pub mod neighbors;
+pub mod optimizer;
+pub mod random;
+pub mod simd;
+mod sketch;
+
+/// The fewest items worth handing to another thread, when each takes about `work` operations.
+/// A small request thus stays on the thread that it came in on.
+pub fn grain(work: usize) -> usize {
+    50_000 / work.max(1) + 1
+}
+
+/// The position of the largest value, or of the first of several.
+pub fn argmax<'a>(values: impl IntoIterator<Item = &'a f64>) -> usize {
+    let best = values.into_iter().enumerate().reduce(|a, b| if b.1 > a.1 { b } else { a });
+    best.map_or(0, |(position, _)| position)
+}
+
+/// Turns scores into probabilities, and returns the logarithm of the sum of their exponentials.
+pub fn softmax(scores: &mut [f64]) -> f64 {
+    let top = scores.iter().copied().fold(f64::MIN, f64::max);
+    scores.iter_mut().for_each(|score| *score = (*score - top).exp());
+    let sum: f64 = scores.iter().sum();
+    scores.iter_mut().for_each(|score| *score /= sum);
+    top + sum.ln()
+}
+
+/// The values of a matrix that was made here, row after row.
+pub fn flat<T>(matrix: &ndarray::Array2<T>) -> &[T] {
+    matrix.as_slice().expect("matrices are made in row order")
+}
+
+pub fn flat_mut<T>(matrix: &mut ndarray::Array2<T>) -> &mut [T] {
+    matrix.as_slice_mut().expect("matrices are made in row order")
+}
+
+#[inline(always)]
+pub fn row<T>(matrix: &ndarray::Array2<T>, row: usize) -> &[T] {
+    &flat(matrix)[row * matrix.ncols()..][..matrix.ncols()]
+}

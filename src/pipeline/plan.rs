@@ -1,0 +1,242 @@
+//! A training request, checked against its table. Whatever can be refused before the fit is refused here.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::goal::{Goal, Truth};
+use super::request::{Method, TargetNames, Test};
+use super::split::{Lineup, Split};
+use super::{Metrics, Train, features};
+use crate::error::{Code, Error, Result, Warning, quoted};
+use crate::ingest::conform;
+use crate::learn::{Algorithm, Data, Inputs, Learner, Preprocess, Registry, Target, Task};
+use crate::limits::Limits;
+use crate::table::{Cell, Column, Table};
+
+/// All that a model says about itself.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Description {
+    pub algorithm: String,
+    pub task: Task,
+    pub target: Option<TargetNames>,
+    pub features: Vec<String>,
+    /// In rising order. Of two classes, the second is the positive one.
+    pub classes: Option<Vec<Value>>,
+    /// Every parameter. One that the fit chooses is null until the job has succeeded.
+    pub params: Map<String, Value>,
+    pub preprocess: Preprocess,
+    pub test: Test,
+    pub group: Option<String>,
+    pub order_by: Option<String>,
+    pub seed: u64,
+    /// Null until the job has succeeded.
+    pub metrics: Option<Metrics>,
+    pub warnings: Vec<Warning>,
+}
+
+pub struct Plan<'a> {
+    pub description: Description,
+    pub(super) algorithm: &'a Algorithm,
+    pub(super) learner: Box<dyn Learner>,
+    pub(super) table: &'a Table,
+    pub(super) features: Vec<&'a Column>,
+    pub(super) goal: Goal,
+    pub(super) truth: Truth,
+    group: Option<&'a Column>,
+    order_by: Option<&'a Column>,
+    /// A separate test set: the features and then the targets.
+    pub(super) test_set: Option<(Table, Truth)>,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(
+        request: &Train,
+        (table, test_table): (&'a Table, Option<&Table>),
+        registry: &'a Registry,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let algorithm = registry.get(&request.algorithm, "/algorithm")?;
+        let configured = algorithm.configure(request.params.clone(), "/params")?;
+        let asked_method = request.test.asked_method()?;
+        let targets = match &request.target {
+            None => Vec::new(),
+            Some(TargetNames::One(name)) => vec![table.position(name, "/target")?],
+            Some(TargetNames::Several(names)) => features::positions(table, names, "/target")?,
+        };
+        let find = |name: &Option<String>, pointer| {
+            name.as_ref().map(|name| table.position(name, pointer)).transpose()
+        };
+        let (group, order_by) =
+            (find(&request.group, "/group")?, find(&request.order_by, "/order_by")?);
+        let reserved: Vec<usize> = targets.iter().copied().chain(group).chain(order_by).collect();
+
+        let mut warnings = Vec::new();
+        let column = |at: usize| &table.columns[at];
+        let targets: Vec<&Column> = targets.into_iter().map(column).collect();
+        let goal = Goal::new(algorithm, request.task, &targets, limits, &mut warnings)?;
+        let truth = goal.truth(&targets, table.rows, &mut warnings)?;
+        let features: Vec<&Column> = features::choose(request, table, &reserved, &mut warnings)?
+            .into_iter()
+            .map(column)
+            .collect();
+        let names = |columns: &[&Column]| {
+            columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
+        };
+        let usual_method =
+            if goal.task == Task::Clustering { Method::None } else { Method::Holdout };
+        let description = Description {
+            algorithm: algorithm.name.to_owned(),
+            task: goal.task,
+            target: match &names(&targets)[..] {
+                [] => None,
+                [name] => Some(TargetNames::One(name.clone())),
+                several => Some(TargetNames::Several(several.to_vec())),
+            },
+            features: names(&features),
+            classes: (goal.task == Task::Classification)
+                .then(|| goal.outputs().into_iter().map(Cell::to_json).collect()),
+            params: configured.params,
+            preprocess: request.preprocess,
+            test: request.test.resolved(asked_method.unwrap_or(usual_method)),
+            group: group.map(|at| column(at).name.clone()),
+            order_by: order_by.map(|at| column(at).name.clone()),
+            seed: request.seed,
+            metrics: None,
+            warnings,
+        };
+        let (learner, group, order_by) =
+            (configured.learner, group.map(column), order_by.map(column));
+        let mut plan = Self {
+            description,
+            algorithm,
+            learner,
+            table,
+            features,
+            goal,
+            truth,
+            group,
+            order_by,
+            test_set: None,
+        };
+        plan.test_set = test_table.map(|table| plan.read_test_set(table)).transpose()?;
+        plan.check_splits(asked_method.is_some(), limits)?;
+        Ok(plan)
+    }
+
+    /// About how many bytes the job needs at its peak.
+    pub fn memory(&self) -> f64 {
+        let shape = self.data(&self.truth.rows).shape();
+        let tested = self.test_set.as_ref().map_or(shape.rows, |(table, _)| table.rows as f64);
+        let scoring = 8.0 * tested * (4.0 * shape.outputs + 8.0);
+        let test_inputs = self.test_set.as_ref().map_or(0.0, |_| 24.0 * tested * shape.inputs);
+        self.table.memory() as f64 + self.learner.memory(shape) + scoring + test_inputs
+    }
+
+    /// The feature columns, without rows.
+    pub(super) fn schema(&self) -> Table {
+        let columns = self.features.iter().map(|column| column.select(&[])).collect();
+        Table { rows: 0, columns, markers: self.table.markers.clone() }
+    }
+
+    pub(super) fn data<'b>(&'b self, rows: &'b [u32]) -> Data<'b> {
+        // A clusterer never sees the labels that it is compared with.
+        let target =
+            if self.goal.task == Task::Clustering { &Target::None } else { &self.truth.target };
+        Data {
+            inputs: Inputs { columns: &self.features, rows },
+            target,
+            preprocess: self.description.preprocess,
+        }
+    }
+
+    /// The splits to score on, made one at a time. There are none unless the method splits the table.
+    pub(super) fn splits(&self) -> Result<Box<dyn ExactSizeIterator<Item = Split> + '_>> {
+        let Test { fraction, folds, .. } = self.description.test;
+        if fraction.is_none() && folds.is_none() {
+            return Ok(Box::new(std::iter::empty()));
+        }
+        let classes = match self.data(&[]).target {
+            Target::Classes { codes, .. } => Some(&codes[..]),
+            _ => None,
+        };
+        let lineup = Lineup::new(
+            &self.truth.rows,
+            classes,
+            self.group,
+            self.order_by,
+            self.description.seed,
+        )?;
+        match folds {
+            None => Ok(Box::new(fraction.map(|fraction| lineup.holdout(fraction)).into_iter())),
+            Some(folds) if folds <= lineup.most_folds() => {
+                Ok(Box::new((0..folds).map(move |at| lineup.fold(at, folds))))
+            }
+            Some(folds) => {
+                let detail = format!(
+                    "These rows allow at most {} folds, not {folds}. Lower `folds`.",
+                    lineup.most_folds()
+                );
+                Err(Error::invalid("/test/folds", detail))
+            }
+        }
+    }
+
+    fn read_test_set(&mut self, table: &Table) -> Result<(Table, Truth)> {
+        let blame = |error: Error| {
+            Error::invalid("/test/dataset", format!("The test dataset does not fit. {error}"))
+        };
+        let mut like = self.schema();
+        like.columns.extend(self.goal.columns.iter().cloned());
+        let table = conform(table, &like).map_err(blame)?;
+        let targets: Vec<&Column> = table.columns[self.features.len()..].iter().collect();
+        let truth =
+            self.goal.truth(&targets, table.rows, &mut self.description.warnings).map_err(blame)?;
+        Ok((table, truth))
+    }
+
+    fn check_splits(&mut self, was_asked: bool, limits: &Limits) -> Result<()> {
+        if self.goal.task == Task::Clustering && self.description.test.folds.is_some() {
+            let detail = "Each fold would number its clusters differently, so a clusterer takes no `kfold`. Use `holdout`.";
+            return Err(Error::invalid("/test/method", detail));
+        }
+        if self.description.test.folds.is_some_and(|folds| folds >= limits.max_fits) {
+            let detail = format!(
+                "One request may take {} fits (--max-fits). Lower `folds`.",
+                limits.max_fits
+            );
+            return Err(Error::new(Code::LimitExceeded, detail).at_pointer("/test/folds"));
+        }
+        self.check_rows(&self.truth.rows, "the table")?;
+        // The first split is the one with the fewest training rows.
+        let Some(split) = self.splits()?.next() else { return Ok(()) };
+        match (split.test.is_empty(), was_asked) {
+            (false, _) => self.check_rows(&split.train, "the training part of the split"),
+            (true, true) => {
+                let detail = r#"Too few rows or groups to hold any out. Raise `fraction`, or send "test": {"method": "none"}."#;
+                Err(Error::invalid("/test/fraction", detail))
+            }
+            (true, false) => {
+                self.description.test = Test::default().resolved(Method::None);
+                let message =
+                    "There are too few rows or groups to hold any out, so the model is not tested.";
+                self.description.warnings.push(Warning::new("not_tested", message));
+                Ok(())
+            }
+        }
+    }
+
+    fn check_rows(&self, rows: &[u32], what: &str) -> Result<()> {
+        let data = self.data(rows);
+        if let Target::Classes { codes, .. } = data.target
+            && rows.iter().all(|&row| codes[row as usize] == codes[rows[0] as usize])
+        {
+            let class = quoted(&self.goal.class(codes[rows[0] as usize] as usize).to_string());
+            let detail = format!(
+                "Classification needs at least two classes, and {what} has only the class {class}."
+            );
+            return Err(Error::invalid("/target", detail));
+        }
+        self.learner.check(&data)
+    }
+}

@@ -1,0 +1,183 @@
+//! A trained model, with all that it needs to outlive its dataset.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Predictions;
+use super::goal::{Goal, Truth};
+use crate::codec;
+use crate::error::{Code, Error, Result, Warning, listed, quoted};
+use crate::learn::metrics::{ClassificationScores, RegressionScores, Scores};
+use crate::learn::{
+    Algorithm, ClusterReport, Clustering, FitCtx, Footprint, Inputs, Model, Monitor, Names, Output,
+    Registry, SavedModel, Target, Task,
+};
+use crate::table::{Cell, Column, Kind, Table, Values};
+
+pub struct Predictor {
+    /// The feature columns, without rows.
+    pub features: Table,
+    goal: Goal,
+    model: Box<dyn Model>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Saved<T, G> {
+    features: T,
+    goal: G,
+    model: SavedModel,
+}
+
+impl Predictor {
+    pub(super) fn new(features: Table, goal: Goal, model: Box<dyn Model>) -> Self {
+        Self { features, goal, model }
+    }
+
+    pub(super) fn save(&self, algorithm: &Algorithm) -> Result<Vec<u8>> {
+        codec::encode(&Saved {
+            features: &self.features,
+            goal: &self.goal,
+            model: algorithm.save(&*self.model)?,
+        })
+    }
+
+    pub fn load(bytes: &[u8], registry: &Registry) -> Result<Self> {
+        let Saved { features, goal, model } = codec::decode(bytes)?;
+        Ok(Self { features, goal, model: registry.load(&model)? })
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let model = self.model.footprint();
+        // Each output is a number, and then its text.
+        let answer_bytes = 32 * (self.goal.width() + 1);
+        Footprint {
+            bytes: model.bytes + self.features.memory(),
+            bytes_per_row: model.bytes_per_row + answer_bytes,
+            ..model
+        }
+    }
+
+    /// `table` starts with columns like [`features`](Self::features).
+    pub fn predict(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Predictions<'_>> {
+        let rows: Vec<u32> = (0..table.rows as u32).collect();
+        let inputs = Inputs { columns: &self.feature_columns(table, warnings), rows: &rows };
+        Ok(Predictions::new(
+            &self.goal,
+            answer(&*self.model, &inputs, &Monitor::default().context(0))?,
+        ))
+    }
+
+    /// The columns that an evaluation needs: the features, and then the targets.
+    /// A clusterer is compared with the column `label`, or else with the one that it was trained with.
+    pub fn labelled_columns(&self, label: Option<&str>) -> Result<Table> {
+        let targets = match label {
+            None => self.goal.columns.clone(),
+            Some(name) if self.goal.task == Task::Clustering => {
+                let values = Values::Labels(crate::table::LabelsBuilder::default().finish());
+                vec![Column { name: name.to_owned(), kind: Kind::Category, values }]
+            }
+            Some(_) => {
+                let detail =
+                    "`label` is only for clusterers. This model is scored against its own target.";
+                return Err(Error::new(Code::InvalidRequest, detail));
+            }
+        };
+        let columns = [&self.features.columns[..], &targets].concat();
+        Ok(Table { rows: 0, columns, markers: self.features.markers.clone() })
+    }
+
+    /// Refuses a table of [`labelled_columns`](Self::labelled_columns) that cannot be scored.
+    pub fn check_labelled(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<()> {
+        self.feature_columns(table, warnings);
+        self.truth(table, warnings).map(drop)
+    }
+
+    pub fn evaluate(&self, table: &Table, monitor: &Monitor) -> Result<Scores> {
+        let truth = self.truth(table, &mut Vec::new())?;
+        let inputs =
+            Inputs { columns: &self.feature_columns(table, &mut Vec::new()), rows: &truth.rows };
+        Ok(score(
+            &*self.model,
+            &inputs,
+            &answer(&*self.model, &inputs, &monitor.context(0))?,
+            &truth,
+        ))
+    }
+
+    pub fn details(&self) -> Result<Value> {
+        let outputs: Vec<Value> = self.goal.outputs().into_iter().map(Cell::to_json).collect();
+        self.model.details(&Names { features: &self.features.columns, outputs: &outputs })
+    }
+
+    pub fn clusters(&self) -> Result<ClusterReport> {
+        Ok(self.clustering()?.report(&self.features.columns))
+    }
+
+    /// The cluster of each training row.
+    pub fn assignments(&self) -> Result<Predictions<'_>> {
+        Ok(Predictions::new(&self.goal, Output::Clusters(self.clustering()?.assignments())))
+    }
+
+    fn clustering(&self) -> Result<&Clustering> {
+        self.model.clustering().ok_or_else(|| {
+            let detail = format!(
+                "This is a {} model, so it has no clusters. See its `details`.",
+                self.goal.task
+            );
+            Error::new(Code::InvalidRequest, detail)
+        })
+    }
+
+    fn truth(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Truth> {
+        let targets: Vec<&Column> = table.columns[self.features.columns.len()..].iter().collect();
+        self.goal.truth(&targets, table.rows, warnings)
+    }
+
+    fn feature_columns<'a>(
+        &self,
+        table: &'a Table,
+        warnings: &mut Vec<Warning>,
+    ) -> Vec<&'a Column> {
+        for (column, known) in table.columns.iter().zip(&self.features.columns) {
+            if let (Values::Labels(labels), Values::Labels(known)) = (&column.values, &known.values)
+                && labels.levels.len() > known.levels.len()
+            {
+                let (name, unseen) =
+                    (quoted(&column.name), listed(&labels.levels[known.levels.len()..]));
+                let message = format!(
+                    "In column {name}, training never saw {unseen}. Such a cell counts as none of the known categories."
+                );
+                warnings.push(Warning::new("unseen_category", message));
+            }
+        }
+        table.columns[..self.features.columns.len()].iter().collect()
+    }
+}
+
+/// Every answer passes here, so none is ever NaN or infinite.
+pub(super) fn answer(model: &dyn Model, inputs: &Inputs, ctx: &FitCtx) -> Result<Output> {
+    let output = model.predict(inputs, ctx)?;
+    match output.first_not_finite() {
+        None => Ok(output),
+        Some(at) => Err(Error::data(format!(
+            "The answer for row {} overflows. Check the row's values and their units.",
+            inputs.rows[at] + 1
+        ))),
+    }
+}
+
+/// Scores `output`, which answers `inputs`.
+pub(super) fn score(model: &dyn Model, inputs: &Inputs, output: &Output, truth: &Truth) -> Scores {
+    match (output, truth.target.select(inputs.rows), model.clustering()) {
+        (Output::Probabilities(shares), Target::Classes { codes, .. }, _) => {
+            Scores::Classification(ClassificationScores::of(&codes, shares, &truth.outputs))
+        }
+        (Output::Numbers(predicted), Target::Numbers(actual), _) => {
+            Scores::Regression(RegressionScores::of(&actual, predicted, &truth.outputs))
+        }
+        (Output::Clusters(clusters), labels, Some(clustering)) => {
+            Scores::Clustering(clustering.scores(inputs, clusters, &labels))
+        }
+        _ => unreachable!("a model answers as its task demands"),
+    }
+}

@@ -1,0 +1,177 @@
+//! Carries out a plan: fits, and scores on rows that the fit has not seen.
+
+use ndarray::{Array1, Array2, Axis};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::goal::Truth;
+use super::predictor::{answer, score};
+use super::split::Split;
+use super::{Description, Plan, Predictor};
+use crate::error::{Error, Result};
+use crate::learn::metrics::Scores;
+use crate::learn::{FitCtx, Inputs, Model, Monitor, Output, Target};
+use crate::math::random::sample;
+
+const TRAIN_SAMPLE: usize = 2000;
+/// The share of a fit's progress that comes before its scoring.
+const FITTING: f64 = 0.95;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct Metrics {
+    /// On at most 2,000 sampled training rows; for a clusterer, on all of them.
+    pub train: Scores,
+    /// On rows that the fit had not seen. With `kfold`, on the answers of all folds together.
+    pub test: Option<Scores>,
+    /// What always answering the majority class or the mean scores on the test rows, or else on the training rows.
+    pub baseline: Option<Scores>,
+}
+
+pub struct Trained {
+    pub description: Description,
+    pub predictor: Predictor,
+    /// The predictor, as it is stored.
+    pub bytes: Vec<u8>,
+}
+
+/// Answers for rows, beside the baseline's for the same rows.
+#[derive(Default)]
+struct Answers {
+    rows: Vec<u32>,
+    outputs: Vec<Output>,
+    baselines: Vec<Output>,
+}
+
+impl Plan<'_> {
+    pub fn run(self, monitor: &Monitor) -> Result<Trained> {
+        let ctx = monitor.context(self.description.seed);
+        let splits = self.splits()?;
+        let split_count = splits.len();
+        let fits_all = split_count == 0 || self.description.test.refit == Some(true);
+        let fit_count = split_count + usize::from(fits_all);
+
+        let (mut tested, mut served) = (Answers::default(), None);
+        for (index, Split { train, test }) in splits.enumerate() {
+            let ctx = ctx.nth(index, fit_count);
+            let is_served = index + 1 == fit_count;
+            let model = self.fit(&train, &if is_served { ctx } else { ctx.fold(index + 1) })?;
+            self.add_answers(
+                &mut tested,
+                &*model,
+                &train,
+                Inputs { columns: &self.features, rows: &test },
+                &ctx,
+            )?;
+            served = is_served.then_some((model, train));
+        }
+        let (model, rows) = match served {
+            Some(served) => served,
+            None => (
+                self.fit(&self.truth.rows, &ctx.nth(split_count, fit_count))?,
+                self.truth.rows.clone(),
+            ),
+        };
+
+        let (mut columns, mut truth) = (self.features.clone(), &self.truth);
+        if let Some((table, test_truth)) = &self.test_set {
+            (columns, truth) = (table.columns[..columns.len()].iter().collect(), test_truth);
+            self.add_answers(
+                &mut tested,
+                &*model,
+                &rows,
+                Inputs { columns: &columns, rows: &truth.rows },
+                &ctx,
+            )?;
+        }
+        let (test, baseline) = tested.scores(&*model, &columns, truth)?.unzip();
+        let (train, train_baseline) = self.training_scores(&*model, &rows, &ctx)?;
+
+        let predictor = Predictor::new(self.schema(), self.goal, model);
+        let mut description = self.description;
+        description.metrics =
+            Some(Metrics { train, test, baseline: baseline.unwrap_or(train_baseline) });
+        description.params.extend(monitor.choices());
+        description.warnings.extend(monitor.warnings());
+        Ok(Trained { description, bytes: predictor.save(self.algorithm)?, predictor })
+    }
+
+    fn fit(&self, rows: &[u32], ctx: &FitCtx) -> Result<Box<dyn Model>> {
+        let (data, ctx) = (self.data(rows), ctx.part(0.0..FITTING));
+        self.learner.check(&data)?;
+        let model = self.learner.fit(&data, &ctx)?;
+        ctx.advance(1, 1)?;
+        Ok(model)
+    }
+
+    /// Asks `model`, which was fitted on the rows `seen`, about `inputs`.
+    fn add_answers(
+        &self,
+        answers: &mut Answers,
+        model: &dyn Model,
+        seen: &[u32],
+        inputs: Inputs,
+        ctx: &FitCtx,
+    ) -> Result<()> {
+        answers.rows.extend(inputs.rows);
+        answers.outputs.push(answer(model, &inputs, ctx)?);
+        answers.baselines.extend(baseline(&self.data(seen).targets(), inputs.rows.len()));
+        Ok(())
+    }
+
+    fn training_scores(
+        &self,
+        model: &dyn Model,
+        rows: &[u32],
+        ctx: &FitCtx,
+    ) -> Result<(Scores, Option<Scores>)> {
+        if let Some(clustering) = model.clustering() {
+            let labels = self.truth.target.select(rows);
+            return Ok((Scores::Clustering(clustering.training_scores(&labels)), None));
+        }
+        let sampled: Vec<u32> = sample(&mut ctx.random(), rows.len(), TRAIN_SAMPLE)
+            .into_iter()
+            .map(|at| rows[at])
+            .collect();
+        let mut answers = Answers::default();
+        self.add_answers(
+            &mut answers,
+            model,
+            rows,
+            Inputs { columns: &self.features, rows: &sampled },
+            ctx,
+        )?;
+        answers
+            .scores(model, &self.features, &self.truth)?
+            .ok_or_else(|| Error::internal("no training rows"))
+    }
+}
+
+impl Answers {
+    /// The scores of the answers and of the baseline, if there are any answers.
+    fn scores(
+        self,
+        model: &dyn Model,
+        columns: &[&crate::table::Column],
+        truth: &Truth,
+    ) -> Result<Option<(Scores, Option<Scores>)>> {
+        let inputs = Inputs { columns, rows: &self.rows };
+        let score =
+            |outputs| Output::joined(outputs).map(|output| score(model, &inputs, &output, truth));
+        Ok(score(self.outputs).map(|scores| (scores, score(self.baselines))))
+    }
+}
+
+/// For `count` rows, the answer of someone who knows only the `seen` targets.
+fn baseline(seen: &Target, count: usize) -> Option<Output> {
+    let repeated =
+        |answer: Array1<f64>| Array2::from_shape_fn((count, answer.len()), |(_, at)| answer[at]);
+    match seen {
+        Target::None => None,
+        Target::Numbers(values) => values.mean_axis(Axis(0)).map(repeated).map(Output::Numbers),
+        Target::Classes { codes, count } => {
+            let mut counts = Array1::zeros(*count);
+            codes.iter().for_each(|&code| counts[code as usize] += 1.0);
+            Some(Output::Probabilities(repeated(counts / codes.len() as f64)))
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! Shares out memory, so that no mix of requests and jobs can exhaust the machine.
+
+use std::sync::Arc;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Service;
+use crate::error::{Code, Error, Result};
+use crate::limits::{Limits, in_words};
+
+/// Memory is lent in these units. What needs less than one is not counted.
+const UNIT: f64 = (1 << 20) as f64;
+/// A body is in memory as bytes, as columns, and as the bytes to store.
+const COPIES_OF_A_BODY: f64 = 3.0;
+
+pub struct Budget {
+    free: Arc<Semaphore>,
+    units: u32,
+    large_requests: Arc<Semaphore>,
+    pub per_cache: usize,
+}
+
+/// Memory that goes back when this is dropped.
+#[derive(Default)]
+pub struct Loan(#[expect(dead_code, reason = "held for its drop")] Option<OwnedSemaphorePermit>);
+
+/// Leave to hold a request's body.
+#[derive(Default)]
+pub struct Admission {
+    bytes: usize,
+    slot: Option<OwnedSemaphorePermit>,
+    loans: Vec<Loan>,
+}
+
+/// The memory of the machine, or of the container or service that this process is in.
+fn machine_memory() -> Result<usize> {
+    let (mut system, pid) = sysinfo::System::new()
+        .and_then(|x| Ok((x, sysinfo::get_current_pid()?)))
+        .map_err(Error::internal)?;
+    system.refresh_memory();
+    let _ = system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), false);
+    let group = system
+        .process(pid)
+        .and_then(sysinfo::Process::cgroup_limits)
+        .or_else(|| system.cgroup_limits());
+    Ok(system.total_memory().min(group.map_or(u64::MAX, |limits| limits.total_memory)) as usize)
+}
+
+impl Budget {
+    pub fn new(limits: &Limits) -> Result<Self> {
+        let total =
+            limits.max_memory.map_or_else(|| machine_memory().map(|bytes| bytes / 10 * 7), Ok)?;
+        let per_cache = total / 8;
+        let units = ((total - 2 * per_cache) as f64 / UNIT) as u32;
+        let large_requests = Arc::new(Semaphore::new(limits.max_large_requests.into()));
+        Ok(Self {
+            free: Arc::new(Semaphore::new(units as usize)),
+            units,
+            large_requests,
+            per_cache,
+        })
+    }
+
+    /// Refuses `what` if it could never get its `bytes`.
+    pub fn check(&self, bytes: f64, what: &str) -> Result<()> {
+        if bytes / UNIT <= self.units.into() {
+            return Ok(());
+        }
+        let detail = format!(
+            "{what} would need about {} of memory, and {} can be had (--max-memory). \
+             Use fewer rows or columns, or a smaller model.",
+            in_words(bytes),
+            in_words(f64::from(self.units) * UNIT)
+        );
+        Err(Error::new(Code::LimitExceeded, detail))
+    }
+
+    /// For jobs, which can wait.
+    pub async fn borrow(&self, bytes: f64) -> Loan {
+        Loan(
+            self.free
+                .clone()
+                .acquire_many_owned(((bytes / UNIT) as u32).min(self.units))
+                .await
+                .ok(),
+        )
+    }
+
+    /// For requests, which are told to come back.
+    pub fn borrow_now(&self, bytes: f64) -> Result<Loan> {
+        if bytes < UNIT {
+            return Ok(Loan::default());
+        }
+        self.check(bytes, "This request")?;
+        let permit = self.free.clone().try_acquire_many_owned((bytes / UNIT) as u32);
+        let busy = |_| {
+            Error::new(
+                Code::TooManyRequests,
+                "Other work is using the memory (--max-memory). Try again shortly.",
+            )
+        };
+        Ok(Loan(Some(permit.map_err(busy)?)))
+    }
+}
+
+impl Service {
+    /// Extends `admission` to a body of `bytes` that holds rows.
+    pub fn admit(&self, admission: &mut Admission, bytes: usize) -> Result<()> {
+        if bytes <= admission.bytes + UNIT as usize {
+            return Ok(());
+        }
+        if admission.slot.is_none() {
+            admission.slot = Some(self.budget.large_requests.clone().try_acquire_owned().map_err(|_| {
+                let most = self.limits.max_large_requests;
+                let detail = format!("{most} large requests are in flight, the limit (--max-large-requests). Try again shortly.");
+                Error::new(Code::TooManyRequests, detail)
+            })?);
+        }
+        self.budget.check(COPIES_OF_A_BODY * bytes as f64, "This request")?;
+        admission
+            .loans
+            .push(self.budget.borrow_now(COPIES_OF_A_BODY * (bytes - admission.bytes) as f64)?);
+        admission.bytes = bytes;
+        Ok(())
+    }
+}

@@ -1,0 +1,69 @@
+//! Decoded tables and models by id, bounded by their bytes.
+
+use std::sync::Arc;
+
+use moka::policy::EvictionPolicy;
+
+use super::Service;
+use crate::codec;
+use crate::error::{Code, Error, Result};
+use crate::pipeline::Predictor;
+use crate::store::names::Named;
+use crate::table::Table;
+
+pub struct Cache<T>(moka::future::Cache<String, Arc<T>, foldhash::fast::RandomState>);
+
+impl<T: Send + Sync + 'static> Cache<T> {
+    pub fn new(capacity: usize, bytes: fn(&T) -> usize) -> Self {
+        let cache = moka::future::Cache::builder()
+            .max_capacity(capacity as u64 / 1024)
+            .weigher(move |_, value: &Arc<T>| {
+                (bytes(value) / 1024 + 4).try_into().unwrap_or(u32::MAX)
+            })
+            .eviction_policy(EvictionPolicy::lru());
+        Self(cache.build_with_hasher(Default::default()))
+    }
+
+    pub async fn insert(&self, id: &str, value: T) {
+        self.0.insert(id.to_owned(), Arc::new(value)).await;
+        self.0.run_pending_tasks().await;
+    }
+
+    pub async fn remove(&self, id: &str) {
+        self.0.invalidate(id).await;
+        self.0.run_pending_tasks().await;
+    }
+}
+
+impl Service {
+    pub(super) async fn table(&self, id: &str) -> Result<Arc<Table>> {
+        self.load(&self.tables, Named::Dataset, id, |_, bytes| codec::decode(bytes)).await
+    }
+
+    pub(super) async fn predictor(&self, id: &str) -> Result<Arc<Predictor>> {
+        self.load(&self.predictors, Named::Model, id, |service, bytes| {
+            Predictor::load(bytes, &service.registry)
+        })
+        .await
+    }
+
+    /// Callers that miss at the same time share one load.
+    async fn load<T: Send + Sync + 'static>(
+        &self,
+        cache: &Cache<T>,
+        kind: Named,
+        id: &str,
+        decode: fn(&Self, &[u8]) -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(cached) = cache.0.get(id).await {
+            return Ok(cached);
+        }
+        let load = async {
+            let gone = || Error::new(Code::NotFound, format!("`{id}` has been deleted."));
+            let (bytes, service) =
+                (self.store.bytes_of(kind, id).await?.ok_or_else(gone)?, self.clone());
+            self.workers.run(move || decode(&service, &bytes).map(Arc::new)).await
+        };
+        Box::pin(cache.0.try_get_with_by_ref(id, load)).await.map_err(Arc::unwrap_or_clone)
+    }
+}

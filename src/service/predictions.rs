@@ -1,0 +1,127 @@
+//! Asking a trained model.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use super::references::Resolved;
+use super::{Payload, Service, User};
+use crate::error::{Error, Result, Warning};
+use crate::pipeline::{Predictions, Predictor};
+use crate::table::Table;
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Format {
+    Json,
+    Csv,
+}
+
+/// What a model says, and which model that was.
+#[derive(Serialize, JsonSchema)]
+#[schemars(rename = "{T}Answer")]
+pub struct Answer<'a, T> {
+    model: &'a str,
+    version: u32,
+    #[serde(flatten)]
+    content: T,
+    warnings: &'a [Warning],
+}
+
+/// What a model learned. The fields depend on the algorithm.
+#[derive(Serialize, JsonSchema)]
+pub struct Details(
+    #[schemars(with = "serde_json::Map<String, serde_json::Value>")] serde_json::Value,
+);
+
+/// An [`Answer`] as bytes. A large one takes long to write, so that is done with the rest of the work.
+pub struct Rendered {
+    pub model: String,
+    pub version: u32,
+    pub warnings: Vec<Warning>,
+    pub format: Format,
+    pub body: Vec<u8>,
+}
+
+impl Rendered {
+    fn new(model: &Resolved) -> Self {
+        let warnings = model.warning.iter().cloned().collect();
+        Self {
+            model: model.id.clone(),
+            version: model.version,
+            warnings,
+            format: Format::Json,
+            body: Vec::new(),
+        }
+    }
+
+    fn json(self, content: impl Serialize) -> Result<Self> {
+        let answer =
+            Answer { model: &self.model, version: self.version, content, warnings: &self.warnings };
+        Ok(Self { body: serde_json::to_vec(&answer).map_err(Error::internal)?, ..self })
+    }
+
+    fn predictions(self, predictions: &Predictions, format: Format) -> Result<Self> {
+        match format {
+            Format::Json => self.json(predictions.as_json()),
+            Format::Csv => Ok(Self { body: predictions.to_csv()?, format, ..self }),
+        }
+    }
+}
+
+struct Features(Arc<Predictor>);
+
+impl AsRef<Table> for Features {
+    fn as_ref(&self) -> &Table {
+        &self.0.features
+    }
+}
+
+impl Service {
+    pub async fn predict(
+        &self,
+        user: User,
+        reference: &str,
+        payload: Payload,
+        format: Format,
+    ) -> Result<Rendered> {
+        let (mut reply, predictor) = self.open_model(user, reference).await?;
+        let rows = self.rows_like(user, payload, Features(predictor.clone())).await?;
+        reply.warnings.extend(rows.warnings);
+        let (table, footprint) = (rows.table, predictor.footprint());
+        let loan = self.budget.borrow_now(table.rows as f64 * footprint.bytes_per_row as f64)?;
+        let operations =
+            table.rows.saturating_mul(footprint.work_per_row + 16 * footprint.bytes_per_row);
+        self.workers
+            .run_sized(operations, move || {
+                let (_loan, predictions) = (loan, predictor.predict(&table, &mut reply.warnings)?);
+                reply.predictions(&predictions, format)
+            })
+            .await
+    }
+
+    pub async fn details(&self, user: User, reference: &str) -> Result<Rendered> {
+        let (reply, predictor) = self.open_model(user, reference).await?;
+        self.workers.run(move || reply.json(Details(predictor.details()?))).await
+    }
+
+    pub async fn clusters(&self, user: User, reference: &str) -> Result<Rendered> {
+        let (reply, predictor) = self.open_model(user, reference).await?;
+        self.workers.run(move || reply.json(predictor.clusters()?)).await
+    }
+
+    pub async fn assignments(
+        &self,
+        user: User,
+        reference: &str,
+        format: Format,
+    ) -> Result<Rendered> {
+        let (reply, predictor) = self.open_model(user, reference).await?;
+        self.workers.run(move || reply.predictions(&predictor.assignments()?, format)).await
+    }
+
+    async fn open_model(&self, user: User, reference: &str) -> Result<(Rendered, Arc<Predictor>)> {
+        let model = self.resolve_ready(user, reference).await?;
+        Ok((Rendered::new(&model), self.predictor(&model.id).await?))
+    }
+}

@@ -1,0 +1,169 @@
+//! Takes jobs from the queue and runs them.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+
+use super::Service;
+use super::budget::Loan;
+use crate::error::{Code, Error, Result};
+use crate::learn::Monitor;
+use crate::pipeline::{Plan, Train, Trained};
+use crate::store::jobs::{Order, Status, Work};
+use crate::{codec, ingest};
+
+/// A job that was running in so many crashes may be their cause.
+const MOST_ATTEMPTS: u32 = 3;
+/// How long to wait when the database cannot be written.
+const RETRY: Duration = Duration::from_secs(1);
+
+impl Service {
+    /// Deals with the jobs that were running when the last process died.
+    pub(super) async fn recover_jobs(&self) -> Result<()> {
+        for job in self.store.exhausted_jobs(MOST_ATTEMPTS).await? {
+            let detail = format!(
+                "The server died {MOST_ATTEMPTS} times while this job ran, so it is not tried again."
+            );
+            let ending = self.board.ending(
+                &job,
+                Status::Failed,
+                Some(Error::new(Code::Interrupted, detail)),
+            );
+            self.store.end_job(&job, &ending).await?;
+        }
+        self.store.requeue(false).await
+    }
+
+    pub(super) async fn dispatch_jobs(self) {
+        let slots = Arc::new(Semaphore::new(self.limits.max_running.get().into()));
+        while let Some(next) = self.stopping.run_until_cancelled(self.next_runnable(&slots)).await {
+            if let Err(error) = async { self.launch(next?).await }.await {
+                tracing::error!(%error, "cannot start a job");
+                self.stopping.run_until_cancelled(tokio::time::sleep(RETRY)).await;
+            }
+        }
+    }
+
+    /// The oldest queued job, once a slot and its memory are free.
+    async fn next_runnable(
+        &self,
+        slots: &Arc<Semaphore>,
+    ) -> Result<(Order, OwnedSemaphorePermit, Loan)> {
+        let slot = slots.clone().acquire_owned().await.map_err(Error::internal)?;
+        loop {
+            let Some(order) = self.store.next_order().await? else {
+                self.board.queue_changed.notified().await;
+                continue;
+            };
+            // The job that waits for memory may be cancelled meanwhile.
+            tokio::select! {
+                biased;
+                loan = self.budget.borrow(order.memory as f64) => return Ok((order, slot, loan)),
+                () = self.board.queue_changed.notified() => {}
+            }
+        }
+    }
+
+    async fn launch(&self, (order, slot, loan): (Order, OwnedSemaphorePermit, Loan)) -> Result<()> {
+        // On the board first, so that a cancellation or a shutdown from here on finds the monitor.
+        let monitor = self.board.enter(&order.id);
+        let claim = if self.stopping.is_cancelled() {
+            Ok(false)
+        } else {
+            self.store.claim(&order.id).await
+        };
+        if !matches!(claim, Ok(true)) {
+            self.board.leave(&order.id);
+            return claim.map(drop);
+        }
+        let service = self.clone();
+        self.tasks.spawn(async move {
+            service.references.forget();
+            service.run(&order, monitor).await;
+            service.board.leave(&order.id);
+            service.announce(&order.id);
+            drop((slot, loan));
+        });
+        Ok(())
+    }
+
+    #[tracing::instrument(name = "job", skip_all, fields(id = order.id))]
+    async fn run(&self, order: &Order, monitor: Arc<Monitor>) {
+        let outcome = match &order.work {
+            Work::Train(request) => self.run_training(order, request.clone(), monitor).await,
+            Work::Evaluate { label } => self.run_evaluation(order, label.clone(), monitor).await,
+        };
+        let error = match outcome {
+            Ok(()) => return tracing::info!("done"),
+            // Whoever stopped the job has stored its fate, or will.
+            Err(error) if error.code == Code::Cancelled => return tracing::info!("stopped"),
+            Err(error) => error,
+        };
+        tracing::warn!(%error, "failed");
+        let ending = self.board.ending(&order.id, Status::Failed, Some(error.for_users()));
+        while let Err(error) = self.store.end_job(&order.id, &ending).await {
+            tracing::error!(%error, "cannot store the failure");
+            if self.stopping.run_until_cancelled(tokio::time::sleep(RETRY)).await.is_none() {
+                return;
+            }
+        }
+    }
+
+    async fn run_training(
+        &self,
+        order: &Order,
+        request: Box<Train>,
+        monitor: Arc<Monitor>,
+    ) -> Result<()> {
+        let ((table, test_table), service) = (self.training_tables(&request).await?, self.clone());
+        let fit = self.workers.run_job(move || {
+            Plan::new(
+                &request,
+                (&table, test_table.as_deref()),
+                &service.registry,
+                &service.limits,
+            )?
+            .run(&monitor)
+        });
+        let Trained { description, predictor, bytes } = fit.await?;
+        self.predictors.insert(&order.model, predictor).await;
+        let ending = self.board.ending(&order.id, Status::Succeeded, None);
+        let is_kept = self.store.complete_model(order, &description, bytes, &ending).await;
+        self.references.forget();
+        if !matches!(is_kept, Ok(true)) {
+            self.predictors.remove(&order.model).await;
+        }
+        is_kept.map(drop)
+    }
+
+    async fn run_evaluation(
+        &self,
+        order: &Order,
+        label: Option<String>,
+        monitor: Arc<Monitor>,
+    ) -> Result<()> {
+        let predictor = self.predictor(&order.model).await?;
+        let (stored, sent) = match (&order.dataset, &order.blob) {
+            (Some(dataset), _) => (Some(self.table(dataset).await?), None),
+            (None, blob) => (None, self.store.blob(blob.as_deref().unwrap_or_default()).await?),
+        };
+        let score = self.workers.run_job(move || {
+            let table = match stored {
+                Some(stored) => {
+                    ingest::conform(&stored, &predictor.labelled_columns(label.as_deref())?)?
+                }
+                None => codec::decode(&sent.unwrap_or_default())?,
+            };
+            predictor.evaluate(&table, &monitor)
+        });
+        let scores = score.await?;
+        self.store
+            .complete_evaluation(
+                order,
+                &scores,
+                &self.board.ending(&order.id, Status::Succeeded, None),
+            )
+            .await
+    }
+}
