@@ -25,7 +25,9 @@ use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::predicate::{NotForContentType, Predicate, SizeAbove};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
-use tower_http::request_id::{MakeRequestUuid, PropagateRequestIdLayer, SetRequestIdLayer};
+use tower_http::request_id::{
+    MakeRequestId, PropagateRequestIdLayer, RequestId, SetRequestIdLayer,
+};
 use tower_http::trace::TraceLayer;
 
 pub use meta::openapi_yaml;
@@ -80,13 +82,24 @@ pub fn app(service: Service, origins: Vec<HeaderValue>) -> Router {
         .quality(CompressionLevel::Fastest)
         .compress_when(SizeAbove::new(1024).and(NotForContentType::SSE));
     let layers = ServiceBuilder::new()
-        .layer(SetRequestIdLayer::new(REQUEST_ID, MakeRequestUuid))
+        .layer(SetRequestIdLayer::new(REQUEST_ID, RandomId))
         .layer(PropagateRequestIdLayer::new(REQUEST_ID))
         .layer(trace)
         .layer(compression)
         .layer(cors(origins))
         .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()));
-    routes.layer(layers)
+    // Around the whole router and not in each route, which would box every layer anew for each request.
+    Router::new().fallback_service(layers.service(routes))
+}
+
+/// A UUID would cost a system call.
+#[derive(Clone)]
+struct RandomId;
+
+impl MakeRequestId for RandomId {
+    fn make_request_id<B>(&mut self, _: &axum::http::Request<B>) -> Option<RequestId> {
+        Some(RequestId::new(rand::random::<u64>().into()))
+    }
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Error {

@@ -28,6 +28,10 @@ pub fn is_json(text: &str) -> bool {
 pub fn open(text: &str, max_columns: usize) -> Result<Upload<'_>> {
     let mut reader =
         Reader { max_columns, max_cells: (1 << 20).max(text.len()), ..Reader::default() };
+    // Most bodies are one row, in which growing would take as long as reading.
+    let cells = (text.len() / 12).min(1024);
+    reader.keys.reserve(cells);
+    reader.json.block.cells.reserve(cells);
     reader.json.block.text.reserve(text.len());
     let mut parser = serde_json::Deserializer::from_str(text);
     let parsed = parser.deserialize_any(Body(&mut reader)).and_then(|()| parser.end());

@@ -6,7 +6,7 @@ use std::ops::Range;
 use pulp::{Simd, WithSimd};
 use serde::{Deserialize, Serialize};
 
-use super::simd::{Aligned, LINE};
+use super::simd::{Aligned, LINE, vectorised};
 
 /// A matrix whose rows are padded to whole cache lines. The padding never reaches a result.
 #[derive(Clone, Serialize, Deserialize)]
@@ -40,12 +40,27 @@ impl Dense {
         self.columns
     }
 
+    #[inline]
     pub fn row(&self, row: usize) -> &[f32] {
         &self.values[row * self.stride..][..self.columns]
     }
 
+    #[inline]
     pub fn row_mut(&mut self, row: usize) -> &mut [f32] {
         &mut self.values[row * self.stride..][..self.columns]
+    }
+
+    /// Each row as whole lines, so that a loop over it needs no remainder.
+    #[inline(always)]
+    pub fn lines(&self) -> impl Iterator<Item = &[[f32; LINE]]> {
+        let lines = self.columns.div_ceil(LINE);
+        self.values.as_chunks().0.chunks_exact(self.stride / LINE).map(move |row| &row[..lines])
+    }
+
+    #[inline(always)]
+    pub fn lines_mut(&mut self) -> impl Iterator<Item = &mut [[f32; LINE]]> {
+        let (lines, stride) = (self.columns.div_ceil(LINE), self.stride / LINE);
+        self.values.as_chunks_mut().0.chunks_exact_mut(stride).map(move |row| &mut row[..lines])
     }
 
     /// All values, with the padding.
@@ -53,8 +68,10 @@ impl Dense {
         &self.values
     }
 
-    pub fn values_mut(&mut self) -> &mut [f32] {
-        &mut self.values
+    pub fn clear_padding(&mut self, rows: usize) {
+        for row in self.values.chunks_exact_mut(self.stride).take(rows) {
+            row[self.columns..].fill(0.0);
+        }
     }
 
     pub fn band(&mut self, rows: usize) -> Band<'_> {
@@ -103,6 +120,29 @@ impl From<Stored> for Dense {
         }
         dense
     }
+}
+
+/// Replaces each value of the first rows by what `merge` makes of it and its twin in the second.
+#[inline(always)]
+pub fn combine<'a>(
+    rows: impl Iterator<Item = (&'a mut [[f32; LINE]], &'a [[f32; LINE]])>,
+    merge: impl Fn(f32, f32) -> f32,
+) {
+    vectorised(
+        #[inline(always)]
+        || {
+            for (lines, twins) in rows {
+                for (line, twin) in lines.iter_mut().zip(twins) {
+                    let (mut merged, twin) = (*line, *twin);
+                    for lane in 0..LINE {
+                        merged[lane] = merge(merged[lane], twin[lane]);
+                    }
+                    // Keeps the compiler from vectorising across lines, by gathers.
+                    *std::hint::black_box(line) = merged;
+                }
+            }
+        },
+    );
 }
 
 /// `out = left · right`, over as many rows as `out` has.

@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
+use super::row;
 use super::simd::Aligned;
 
 /// The exact squared distance. It gives the same bits on every processor.
@@ -68,6 +69,25 @@ impl Panel {
     pub fn set(&mut self, slot: usize, point: impl Iterator<Item = f32>) {
         for (coordinates, value) in self.0.as_chunks_mut::<PANEL>().0.iter_mut().zip(point) {
             coordinates[slot % PANEL] = value;
+        }
+    }
+
+    /// Sets the first slots to the rows `members` of `points`, times `factor`.
+    /// It stays out of the dispatch, where its stores would become scatters, which are slower.
+    #[inline(never)]
+    pub fn fill(&mut self, points: &Array2<f64>, members: &[u32], factor: f64) {
+        let width = points.ncols();
+        // Asking for every row before using any lets the waits for memory overlap.
+        let lines = members.iter().flat_map(|&member| row(points, member as usize).chunks(8));
+        std::hint::black_box(lines.fold(0, |bits, line| bits ^ line[0].to_bits()));
+        let coordinates = &mut self.0.as_chunks_mut::<PANEL>().0[..width];
+        for (quarter, four) in members.chunks(4).enumerate() {
+            let [a, b, c, d] =
+                [0, 1, 2, 3].map(|at| &row(points, four[at % four.len()] as usize)[..width]);
+            for (at, values) in coordinates.iter_mut().enumerate() {
+                values.as_chunks_mut().0[quarter % (PANEL / 4)] =
+                    [a[at], b[at], c[at], d[at]].map(|x| to_f32(x * factor));
+            }
         }
     }
 

@@ -46,10 +46,7 @@ impl<'a> Centers<'a> {
     /// Fills `scratch.reaches` with the quick distances from each centre to up to a panel of points.
     #[inline(always)]
     fn measure(&self, points: &Array2<f64>, members: &[u32], scratch: &mut Scratch) {
-        for (slot, &point) in members.iter().enumerate() {
-            let values = row(points, point as usize).iter();
-            scratch.panel.set(slot, values.map(|value| to_f32(value * self.factor)));
-        }
+        scratch.panel.fill(points, members, self.factor);
         let centers: Vec<_> = flat(&self.rounded).chunks(self.rounded.ncols()).collect();
         scratch.panel.distances(&centers, &mut scratch.reaches);
     }
@@ -337,8 +334,8 @@ impl<'a> Lloyd<'a> {
         self.tally.sizes.contains(&0)
     }
 
-    /// Moves each centre to the mean of its members, and returns the sum of the squared moves.
-    pub fn recenter(&mut self) -> f64 {
+    /// Moves each centre to the mean of its members.
+    pub fn recenter(&mut self) {
         self.fill_empty_clusters();
         let mut moves = Vec::with_capacity(self.drift.len());
         for (cluster, mut center) in self.centers.outer_iter_mut().enumerate() {
@@ -348,7 +345,6 @@ impl<'a> Lloyd<'a> {
         }
         let largest = moves.iter().copied().fold(0.0, f64::max);
         self.drift.iter_mut().zip(&moves).for_each(|(drift, own)| *drift += own + largest);
-        moves.iter().map(|length| length * length).sum()
     }
 
     /// An empty cluster takes the point that is farthest from its centre.

@@ -156,6 +156,7 @@ struct Pack<'a> {
     lengths: Reach,
     /// A point whose sketch is farther than this, squared, cannot be among a query's nearest.
     limits: Reach,
+    k: usize,
     found: &'a mut [Neighbor],
     reaches: Vec<Reach>,
 }
@@ -174,7 +175,8 @@ impl<'a> Pack<'a> {
         }
         let homes = sketches.iter().map(|sketch| index.root.home(sketch).1).collect();
         let (limits, reaches) = ([f32::INFINITY; PANEL], vec![[0.0; PANEL]; exact.len()]);
-        Self { index, exact, sketches, panel, homes, lengths, limits, found, reaches }
+        let k = found.len() / exact.len();
+        Self { index, exact, sketches, panel, homes, lengths, limits, k, found, reaches }
     }
 
     fn search<E>(mut self, keep_going: impl Fn() -> Result<(), E>) -> Result<(), E> {
@@ -231,13 +233,29 @@ impl<'a> Pack<'a> {
             *sketch = self.sketches[slot];
         }
         panel.distances(&sketches[..members.count_ones() as usize], &mut self.reaches);
-        let filled = u64::MAX >> (PANEL - points.len());
         for (position, slot) in slots(members).enumerate() {
-            let (reach, limit) = (&self.reaches[position], self.limits[slot]);
-            for candidate in slots(filled & mask(|candidate| reach[candidate] <= limit)) {
-                if self.reaches[position][candidate] <= self.limits[slot] {
-                    self.offer(slot, points[candidate]);
+            // Positive floats sort as their bits do, so one minimum finds the nearest and its slot.
+            // Taking the nearest first tightens the limit soonest.
+            let mut keys = [0; PANEL];
+            for (candidate, (key, reach)) in (0..).zip(keys.iter_mut().zip(&self.reaches[position]))
+            {
+                let is_filled = candidate < points.len() as u32;
+                *key = if is_filled {
+                    reach.to_bits() & !(PANEL as u32 - 1) | candidate
+                } else {
+                    u32::MAX
+                };
+            }
+            let mut next = 0;
+            loop {
+                let nearest = keys.iter().fold(u32::MAX, |least, &key| {
+                    least.min(if key >= next { key } else { u32::MAX })
+                });
+                if nearest & !(PANEL as u32 - 1) > self.limits[slot].to_bits() {
+                    break;
                 }
+                self.offer(slot, points[nearest as usize % PANEL]);
+                next = nearest + 1;
             }
         }
     }
@@ -245,7 +263,7 @@ impl<'a> Pack<'a> {
     /// Measures `point` exactly, and keeps it if it is among the query's nearest so far.
     #[inline(always)]
     fn offer(&mut self, slot: usize, point: u32) {
-        let k = self.found.len() / self.exact.len();
+        let k = self.k;
         let found = &mut self.found[slot * k..][..k];
         let squared_distance = squared(self.exact[slot], row(&self.index.points, point as usize));
         let neighbor = Neighbor { squared_distance, point };

@@ -37,7 +37,7 @@ fn flushed(value: f32) -> f32 {
 impl Step {
     /// The step with this `number`, counted from 1. Adam's bias correction goes into the rate.
     pub fn numbered(self, number: usize) -> Self {
-        let faded = |beta: f32| 1.0 - beta.powi(number.min(50_000) as i32).max(NEGLIGIBLE);
+        let faded = |beta: f32| 1.0 - beta.powi(number.min((20.0 / (1.0 - beta)) as usize) as i32);
         match self.rule {
             Rule::Adam => Self { rate: self.rate * faded(BETA2).sqrt() / faded(BETA1), ..self },
             Rule::Momentum(_) => self,

@@ -15,6 +15,9 @@ use crate::math::random::sample;
 
 const MOST_CANDIDATES: usize = 12;
 const CANDIDATE_ROWS: usize = 10_000;
+/// On a large table the seeds first settle on a sample (Bradley and Fayyad, 1998).
+/// After that the centres move little, so most rows need no second look.
+const SETTLING_ROWS_PER_CLUSTER: usize = 400;
 
 /// K-means: round clusters, each row with its nearest centre.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -123,10 +126,16 @@ impl Params {
         let (mut random, mut best) = (ctx.random(), None);
         let mut start = |ctx: &FitCtx| {
             let centers = seeds(points, k, &mut random, || ctx.keep_going())?;
-            match centers.nrows() {
-                distinct if distinct < k => Err(too_few_rows(k, distinct)),
-                _ => self.run(points, centers, ctx),
+            if centers.nrows() < k {
+                return Err(too_few_rows(k, centers.nrows()));
             }
+            let settling_rows = SETTLING_ROWS_PER_CLUSTER * k.max(16);
+            if points.nrows() < 4 * settling_rows {
+                return self.run(points, centers, ctx);
+            }
+            let some = points.select(Axis(0), &sample(&mut random, points.nrows(), settling_rows));
+            let settled = self.run(&some, centers, &ctx.part(0.0..0.1).trial())?;
+            self.run(points, settled.centers, &ctx.part(0.1..1.0))
         };
         if restarts == 1 {
             return start(ctx);
@@ -150,7 +159,10 @@ impl Params {
             let count = lloyd.assign(|| ctx.keep_going())?;
             moved.push(count);
             self.record(moved.len(), count, ctx)?;
-            if count == 0 || (moved.len() > self.max_iterations && !lloyd.has_empty_cluster()) {
+            // Duplicate rows can leave a cluster empty however often it is refilled.
+            let is_late =
+                moved.len() > self.max_iterations + if lloyd.has_empty_cluster() { 10 } else { 0 };
+            if count == 0 || is_late {
                 return Ok(Run { centers: lloyd.centers, labels: lloyd.labels, moved });
             }
             lloyd.recenter();

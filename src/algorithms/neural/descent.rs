@@ -14,7 +14,7 @@ use crate::math::optimizer::{Slots, Step};
 /// Less work than so many multiplications is not worth another thread.
 const WORK_PER_SHARD: usize = 1 << 20;
 const SHARD_ROWS: usize = 64;
-const WEIGHTS_PER_BAND: usize = 6144;
+const WEIGHTS_PER_BAND: usize = 3072;
 
 /// Encoded rows, and what is wanted for each.
 pub struct Examples {
@@ -91,7 +91,7 @@ impl Descent {
         for (at, (layer, memory)) in
             self.network.layers.iter_mut().zip(&mut self.memories).enumerate()
         {
-            let rows = (WEIGHTS_PER_BAND / layer.columns() / 6).max(1) * 6;
+            let rows = (WEIGHTS_PER_BAND / layer.columns() / 24).max(1) * 24;
             let memories = memory.velocity.bands(rows).zip(memory.squares.bands(rows));
             for (index, (weights, (velocity, squares))) in
                 layer.bands(rows).zip(memories).enumerate()

@@ -13,7 +13,7 @@ use crate::error::{Code, Error, Result};
 use crate::learn::{
     Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape, Target,
 };
-use crate::math::dense::Dense;
+use crate::math::dense::{Dense, combine};
 use crate::math::optimizer::{Rule, Step};
 use crate::math::{flat_mut, grain, softmax};
 
@@ -272,10 +272,7 @@ impl Average {
             / self.steps as f32)
             .min(1.0);
         for (mean, current) in self.network.layers.iter_mut().zip(&current.layers) {
-            mean.values_mut()
-                .iter_mut()
-                .zip(current.values())
-                .for_each(|(mean, x)| *mean += share * (x - *mean));
+            combine(mean.lines_mut().zip(current.lines()), |mean, x| mean + share * (x - mean));
         }
     }
 }

@@ -8,7 +8,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::learn::Target;
-use crate::math::dense::{Dense, product};
+use crate::math::dense::{Dense, combine, product};
 use crate::math::random::Random;
 use crate::math::row;
 use crate::math::simd::vectorised;
@@ -69,20 +69,12 @@ impl Activation {
 
     /// Multiplies each slope by the derivative at the unit's output.
     fn chain(self, slopes: &mut Dense, outputs: &Dense, rows: usize) {
-        vectorised(
-            #[inline(always)]
-            || {
-                for row in 0..rows {
-                    for (slope, &output) in slopes.row_mut(row).iter_mut().zip(outputs.row(row)) {
-                        *slope *= match self {
-                            Self::Relu => f32::from(u8::from(output > 0.0)),
-                            Self::Tanh => 1.0 - output * output,
-                            Self::Logistic => output * (1.0 - output),
-                        };
-                    }
-                }
-            },
-        );
+        let pairs = slopes.lines_mut().zip(outputs.lines()).take(rows);
+        match self {
+            Self::Relu => combine(pairs, |slope, output| if output > 0.0 { slope } else { 0.0 }),
+            Self::Tanh => combine(pairs, |slope, output| slope * (1.0 - output * output)),
+            Self::Logistic => combine(pairs, |slope, output| slope * output * (1.0 - output)),
+        }
     }
 }
 
@@ -187,6 +179,7 @@ impl Network {
                 }
             }
         }
+        slopes.clear_padding(pass.rows);
         loss
     }
 
