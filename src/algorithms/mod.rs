@@ -7,6 +7,7 @@ mod neural {
     mod descent;
     pub mod mlp;
     mod network;
+    mod training;
 }
 mod statistical {
     pub mod knn;

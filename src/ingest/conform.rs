@@ -11,9 +11,11 @@ use crate::table::{Cell, Column, Labels, LabelsBuilder, MISSING, Table, Values, 
 pub fn conform(table: &Table, like: &Table) -> Result<Table> {
     let names: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
     let typist = Typist::for_dataset(Markers::new(like.markers.as_deref()));
+    let is_read_alike = like.markers.is_none() || like.markers == table.markers;
     let conformed = positions(&names, like)?.into_iter().zip(&like.columns).map(|(at, like)| {
         let column = &table.columns[at];
-        let raw = match column.kind == like.kind || column.kind.is_labels() {
+        // A named marker, such as -999, is found only among words.
+        let raw = match (column.kind == like.kind && is_read_alike) || column.kind.is_labels() {
             true => column.values.clone(),
             false => Values::Labels(spelt_out(column)),
         };

@@ -68,6 +68,13 @@ impl<'a> Typist<'a> {
         self.markers.is_missing(word.as_bytes())
     }
 
+    fn is_missing_in_upload(&self, word: &str) -> bool {
+        match self.sheet.is_some_and(Sheet::has_null) {
+            true => self.markers.is_named(word.as_bytes()),
+            false => self.is_missing_label(word),
+        }
+    }
+
     fn infer(&self, name: &str, words: &Labels, position: usize) -> (Kind, Option<Warning>) {
         let counts = words.counts(0..words.codes.len());
         let present: Vec<(&str, usize)> = (words.levels.iter().map(String::as_str).zip(counts))
@@ -82,7 +89,7 @@ impl<'a> Typist<'a> {
         let labels = if is_free_text { Kind::Text } else { Kind::Category };
 
         if present.is_empty() {
-            let is_empty = words.levels.iter().all(|word| self.is_missing_label(word));
+            let is_empty = words.levels.iter().all(|word| self.is_missing_in_upload(word));
             return (if is_empty { Kind::Number } else { Kind::Category }, None);
         }
         if words
@@ -127,13 +134,8 @@ impl<'a> Typist<'a> {
     }
 
     fn as_labels(&self, name: &str, words: &Labels) -> (Values, Option<Warning>) {
-        let has_null = self.sheet.is_some_and(Sheet::has_null);
-        let is_missing = |word: &str| match has_null {
-            true => self.markers.is_named(word.as_bytes()),
-            false => self.is_missing_label(word),
-        };
         let (markers, mut levels): (Vec<_>, Vec<_>) =
-            words.levels.iter().partition(|word| is_missing(word));
+            words.levels.iter().partition(|word| self.is_missing_in_upload(word));
         let mut seen = foldhash::HashSet::default();
         levels.retain(|word| seen.insert(words::folded(word)));
         levels.sort_unstable_by_key(|word| words::folded(word));

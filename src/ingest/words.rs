@@ -21,7 +21,10 @@ impl<'a> Markers<'a> {
     /// Whether the user named this word. It may be a number, such as -999.
     #[inline]
     pub fn is_named(&self, word: &[u8]) -> bool {
-        self.named.is_some_and(|named| named.iter().any(|marker| marker.as_bytes() == word))
+        let is_same = |marker: &[u8]| {
+            marker == word || number(marker).is_some_and(|x| number(word) == Some(x))
+        };
+        self.named.is_some_and(|named| named.iter().any(|marker| is_same(marker.as_bytes())))
     }
 
     pub fn is_missing(&self, word: &[u8]) -> bool {

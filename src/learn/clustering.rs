@@ -7,8 +7,8 @@ use serde_json::{Map, Value};
 
 use super::metrics::{Agreement, ClusteringScores, Compactness};
 use super::{Encoder, Inputs, Scale, Target};
+use crate::math::centers::{Centers, distances_to_own};
 use crate::math::distance::squared;
-use crate::math::lloyd::{Centers, distances_to_own};
 use crate::math::row;
 use crate::table::{Column, MISSING, Numbers};
 

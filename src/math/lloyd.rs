@@ -1,249 +1,16 @@
-//! Lloyd's iteration for k-means, from k-means++ seeds (Arthur and Vassilvitskii, 2007).
+//! Lloyd's iteration for k-means.
 //!
 //! Each point remembers how much nearer its centre is than any other, and is measured again only
 //! when the centres have moved by as much (Hamerly, 2010). The result is that of plain Lloyd.
 
-use ndarray::{Array2, Axis};
-use rand::RngExt;
+use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::distance::{PANEL, Panel, Reach, rounding, squared, to_f32, unit_factor};
-use super::random::{Random, sample};
-use super::simd::vectorised;
-use super::{flat, grain, row};
-
-/// Centres, ready to be compared with a panel of points at a time.
-pub struct Centers<'a> {
-    exact: &'a Array2<f64>,
-    rounded: Array2<f32>,
-    factor: f64,
-    /// The length of the longest centre, which bounds the rounding.
-    longest: f32,
-}
-
-/// Working memory for comparing a panel of points with every centre.
-pub struct Scratch {
-    panel: Panel,
-    reaches: Vec<Reach>,
-}
-
-impl<'a> Centers<'a> {
-    pub fn new(exact: &'a Array2<f64>) -> Self {
-        let factor = unit_factor(exact);
-        let rounded = exact.mapv(|value| to_f32(value * factor));
-        let longest =
-            rounded.outer_iter().map(|center| center.dot(&center).sqrt()).fold(0.0, f32::max);
-        Self { exact, rounded, factor, longest }
-    }
-
-    pub fn scratch(&self) -> Scratch {
-        Scratch {
-            panel: Panel::new(self.exact.ncols()),
-            reaches: vec![[0.0; PANEL]; self.exact.nrows()],
-        }
-    }
-
-    /// Fills `scratch.reaches` with the quick distances from each centre to up to a panel of points.
-    #[inline(always)]
-    fn measure(&self, points: &Array2<f64>, members: &[u32], scratch: &mut Scratch) {
-        scratch.panel.fill(points, members, self.factor);
-        let centers: Vec<_> = flat(&self.rounded).chunks(self.rounded.ncols()).collect();
-        scratch.panel.distances(&centers, &mut scratch.reaches);
-    }
-
-    /// How far a quick `distance` can be from the exact one.
-    #[inline(always)]
-    fn slack(&self, distance: f32) -> f32 {
-        rounding(self.exact.ncols()) * (distance + self.longest) + 1e-18
-    }
-
-    /// For up to a panel of points: the nearest centre, and at least how much farther the next is.
-    fn nearest(
-        &self,
-        points: &Array2<f64>,
-        members: &[u32],
-        scratch: &mut Scratch,
-    ) -> [(u32, f64); PANEL] {
-        vectorised(
-            #[inline(always)]
-            || {
-                self.measure(points, members, scratch);
-                let (mut best, mut second, mut winner) =
-                    ([f32::MAX; PANEL], [f32::MAX; PANEL], [0; PANEL]);
-                for (center, reach) in (0..).zip(&scratch.reaches) {
-                    for slot in 0..PANEL {
-                        let wins = reach[slot] < best[slot];
-                        let loser = if wins { best[slot] } else { reach[slot] };
-                        second[slot] = if loser < second[slot] { loser } else { second[slot] };
-                        winner[slot] = if wins { center } else { winner[slot] };
-                        best[slot] = if wins { reach[slot] } else { best[slot] };
-                    }
-                }
-                let mut leads = [0.0; PANEL];
-                for slot in 0..PANEL {
-                    let (best, second) = (best[slot].sqrt(), second[slot].sqrt());
-                    leads[slot] = f64::from(second - best - 2.0 * self.slack(second)) / self.factor;
-                }
-                let mut nearest = [(0, 0.0); PANEL];
-                for (slot, &point) in members.iter().enumerate() {
-                    nearest[slot] = if leads[slot] > 0.0 {
-                        (winner[slot], leads[slot])
-                    } else {
-                        (self.exactly_nearest(row(points, point as usize)), 0.0)
-                    };
-                }
-                nearest
-            },
-        )
-    }
-
-    #[inline(always)]
-    fn exactly_nearest(&self, point: &[f64]) -> u32 {
-        let mut best = (0, f64::INFINITY);
-        for (index, center) in (0..).zip(flat(self.exact).chunks(point.len())) {
-            let distance = squared(point, center);
-            best = if distance < best.1 { (index, distance) } else { best };
-        }
-        best.0
-    }
-
-    /// Gives `judge` a panel of points at a time, and collects its verdict on each point.
-    fn by_panel<T: Copy + Default + Send>(
-        &self,
-        points: &Array2<f64>,
-        judge: impl Fn(&[u32], &mut Scratch) -> [T; PANEL] + Sync,
-    ) -> Vec<T> {
-        let mut verdicts = vec![T::default(); points.nrows()];
-        verdicts
-            .par_chunks_mut(PANEL)
-            .enumerate()
-            .with_min_len(grain(self.exact.len() * PANEL / 16))
-            .for_each_init(
-                || self.scratch(),
-                |scratch, (panel, verdicts)| {
-                    let members: [u32; PANEL] =
-                        std::array::from_fn(|slot| (panel * PANEL + slot) as u32);
-                    let count = verdicts.len();
-                    verdicts.copy_from_slice(&judge(&members[..count], scratch)[..count]);
-                },
-            );
-        verdicts
-    }
-
-    /// The nearest centre of each point.
-    pub fn assign(&self, points: &Array2<f64>) -> Vec<u32> {
-        self.by_panel(points, |members, scratch| {
-            self.nearest(points, members, scratch).map(|x| x.0)
-        })
-    }
-
-    /// For each point, whether it lies within the radius of more than one centre.
-    pub fn overlaps(&self, points: &Array2<f64>, radii: &[f64]) -> Vec<bool> {
-        self.by_panel(points, |members, scratch| {
-            vectorised(
-                #[inline(always)]
-                || {
-                    self.measure(points, members, scratch);
-                    let (mut surely, mut maybe) = ([0_u32; PANEL], [0_u32; PANEL]);
-                    for (reach, radius) in scratch.reaches.iter().zip(radii) {
-                        let radius = (radius * self.factor) as f32;
-                        let inner = (radius - self.slack(radius)).max(0.0).powi(2);
-                        let outer = (radius + self.slack(radius)).powi(2);
-                        for slot in 0..PANEL {
-                            surely[slot] += u32::from(reach[slot] < inner);
-                            maybe[slot] += u32::from(reach[slot] <= outer);
-                        }
-                    }
-                    let holders = |point: &[f64]| {
-                        let centers = flat(self.exact).chunks(point.len()).zip(radii);
-                        centers
-                            .filter(|&(center, &radius)| squared(point, center).sqrt() <= radius)
-                            .count()
-                    };
-                    std::array::from_fn(|slot| {
-                        let is_close_call = slot < members.len() && maybe[slot] > 1;
-                        surely[slot] > 1
-                            || (is_close_call && holders(row(points, members[slot] as usize)) > 1)
-                    })
-                },
-            )
-        })
-    }
-}
-
-/// The squared distance from each point to the centre that `labels` gives it.
-pub fn distances_to_own(points: &Array2<f64>, centers: &Array2<f64>, labels: &[u32]) -> Vec<f64> {
-    flat(points)
-        .par_chunks(points.ncols())
-        .zip(labels)
-        .with_min_len(grain(points.ncols()))
-        .map(|(point, &label)| {
-            vectorised(
-                #[inline(always)]
-                || squared(point, row(centers, label as usize)),
-            )
-        })
-        .collect()
-}
-
-/// `k` distinct points, spread out, or fewer if there are no more. Each is the best of a few draws.
-pub fn seeds<E>(
-    points: &Array2<f64>,
-    k: usize,
-    random: &mut Random,
-    keep_going: impl Fn() -> Result<(), E>,
-) -> Result<Array2<f64>, E> {
-    let pool = points.select(Axis(0), &sample(random, points.nrows(), 2048.max(64 * k)));
-    let seeds = seeds_among(&pool, k, random, &keep_going)?;
-    // A sample can miss rare points.
-    if seeds.nrows() < k { seeds_among(points, k, random, &keep_going) } else { Ok(seeds) }
-}
-
-fn seeds_among<E>(
-    points: &Array2<f64>,
-    k: usize,
-    random: &mut Random,
-    keep_going: impl Fn() -> Result<(), E>,
-) -> Result<Array2<f64>, E> {
-    let with_seed = |gaps: &[f64], seed: usize| {
-        let mut gaps = gaps.to_vec();
-        let total = vectorised(
-            #[inline(always)]
-            || {
-                let mut total = 0.0;
-                for (gap, point) in gaps.iter_mut().zip(flat(points).chunks(points.ncols())) {
-                    *gap = gap.min(squared(point, row(points, seed)));
-                    total += *gap;
-                }
-                total
-            },
-        );
-        (total, seed, gaps)
-    };
-    let first = random.random_range(0..points.nrows());
-    let (mut total, _, mut gaps) = with_seed(&vec![f64::INFINITY; points.nrows()], first);
-    let mut chosen = vec![first];
-    while chosen.len() < k && total > 0.0 {
-        keep_going()?;
-        let mut draw = |_| {
-            let mut left = total * random.random::<f64>();
-            let is_reached = |gap: &f64| {
-                left -= gap;
-                left < 0.0
-            };
-            gaps.iter().position(is_reached).unwrap_or_else(|| super::argmax(&gaps))
-        };
-        let draws: Vec<usize> = (0..2 + (k as f64).ln() as usize).map(&mut draw).collect();
-        let tried = draws
-            .into_par_iter()
-            .with_min_len(grain(points.len()))
-            .map(|seed| with_seed(&gaps, seed));
-        let best = tried.min_by(|a, b| a.0.total_cmp(&b.0)).expect("there are at least two draws");
-        chosen.push(best.1);
-        (total, gaps) = (best.0, best.2);
-    }
-    Ok(points.select(Axis(0), &chosen))
-}
+use super::centers::{Centers, distances_to_own};
+use super::distance::{PANEL, squared};
+use super::random::Random;
+use super::row;
+use super::seeding::draw;
 
 pub struct Lloyd<'a> {
     points: &'a Array2<f64>,
@@ -264,6 +31,8 @@ struct Tally {
 }
 
 const UNASSIGNED: u32 = u32::MAX;
+/// A point is far off when its squared distance is this many times the mean.
+const FAR: f64 = 4.0;
 
 impl Tally {
     fn zeros(shape: (usize, usize)) -> Self {
@@ -295,7 +64,7 @@ impl<'a> Lloyd<'a> {
         keep_going: impl Fn() -> Result<(), E> + Sync,
     ) -> Result<usize, E> {
         let centers = Centers::new(&self.centers);
-        let (points, drift) = (self.points, &self.drift);
+        let (points, drift, shape) = (self.points, &self.drift, self.centers.dim());
         let share = (points.nrows() / 32).max(4096).max(16 * drift.len());
         let shares = self.labels.par_chunks_mut(share).zip(self.leads.par_chunks_mut(share));
         let changes = shares.enumerate().map(|(index, (labels, leads))| {
@@ -306,7 +75,7 @@ impl<'a> Lloyd<'a> {
                 doubtful[count] = (first + at) as u32;
                 count += usize::from(*lead <= 0.0);
             }
-            let (mut change, mut scratch) = (Tally::zeros(centers.exact.dim()), centers.scratch());
+            let (mut change, mut scratch) = (Tally::zeros(shape), centers.scratch());
             for members in doubtful[..count].chunks(PANEL) {
                 keep_going()?;
                 let nearest = centers.nearest(points, members, &mut scratch);
@@ -330,6 +99,40 @@ impl<'a> Lloyd<'a> {
         Ok(moved)
     }
 
+    /// The mean and the size of each cluster that has members.
+    pub fn clusters(&self) -> Vec<(Array1<f64>, f64)> {
+        let clusters =
+            self.tally.sums.outer_iter().zip(&self.tally.sizes).filter(|cluster| *cluster.1 > 0);
+        clusters.map(|(sum, &size)| (&sum / size as f64, size as f64)).collect()
+    }
+
+    /// The clusters, and up to `count` more made of points that are far from every centre.
+    pub fn clusters_with_far_points(
+        mut self,
+        count: usize,
+        random: &mut Random,
+    ) -> Vec<(Array1<f64>, f64)> {
+        let gaps = distances_to_own(self.points, &self.centers, &self.labels);
+        let total: f64 = gaps.iter().sum();
+        let drawn: Vec<usize> = (0..count).map(|_| draw(&gaps, total, random)).collect();
+        let far: Vec<usize> = (0..gaps.len())
+            .filter(|&point| gaps[point] * gaps.len() as f64 > FAR * total)
+            .collect();
+        let (seeds, first) = (self.points.select(Axis(0), &drawn), self.centers.nrows());
+        let mut tally = Tally::zeros((first + count, self.centers.ncols()));
+        tally.sums.slice_mut(s![..first, ..]).assign(&self.tally.sums);
+        tally.sizes[..first].copy_from_slice(&self.tally.sizes);
+        for (seed, &point) in
+            Centers::new(&seeds).assign(&self.points.select(Axis(0), &far)).into_iter().zip(&far)
+        {
+            if squared(row(self.points, point), row(&seeds, seed as usize)) < gaps[point] {
+                tally.record_move(row(self.points, point), self.labels[point], first as u32 + seed);
+            }
+        }
+        self.tally = tally;
+        self.clusters()
+    }
+
     pub fn has_empty_cluster(&self) -> bool {
         self.tally.sizes.contains(&0)
     }
@@ -337,9 +140,8 @@ impl<'a> Lloyd<'a> {
     /// Moves each centre to the mean of its members.
     pub fn recenter(&mut self) {
         self.fill_empty_clusters();
-        let mut moves = Vec::with_capacity(self.drift.len());
-        for (cluster, mut center) in self.centers.outer_iter_mut().enumerate() {
-            let mean = &self.tally.sums.row(cluster) / self.tally.sizes[cluster] as f64;
+        let (clusters, mut moves) = (self.clusters(), Vec::new());
+        for (mut center, (mean, _)) in std::iter::zip(self.centers.outer_iter_mut(), clusters) {
             moves.push((&mean - &center).pow2().sum().sqrt());
             center.assign(&mean);
         }
@@ -365,6 +167,7 @@ impl<'a> Lloyd<'a> {
 mod tests {
     use super::*;
     use crate::math::random::{normal, seeded};
+    use crate::math::seeding::spread_out;
 
     #[test]
     fn skipping_by_bounds_changes_no_label() {
@@ -372,7 +175,7 @@ mod tests {
         let near = normal(&mut random, (5000, 7));
         for points in [near.mapv(|x| x + 1e9 * x.signum()), near] {
             let go = || Ok::<(), ()>(());
-            let mut lloyd = Lloyd::new(&points, seeds(&points, 150, &mut random, go).unwrap());
+            let mut lloyd = Lloyd::new(&points, spread_out(&points, 150, &mut random, go).unwrap());
             for _ in 0..15 {
                 lloyd.assign(go).unwrap();
                 let centers = Centers::new(&lloyd.centers);

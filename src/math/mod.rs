@@ -3,6 +3,7 @@
 //! Work is cut into pieces by the size of the problem, never by the number of threads,
 //! and partial sums are added in order. So a result is the same on any number of threads.
 
+pub mod centers;
 pub mod dense;
 pub mod distance;
 pub mod lbfgs;
@@ -12,6 +13,7 @@ pub mod moments;
 pub mod neighbors;
 pub mod optimizer;
 pub mod random;
+pub mod seeding;
 pub mod simd;
 mod sketch;
 

@@ -43,10 +43,12 @@ pub struct Store {
 impl Store {
     pub async fn open(path: &Path) -> Result<Self> {
         let options = SqliteConnectOptions::new().filename(path).foreign_keys(true);
-        let writing = options
-            .clone()
-            .page_size(16_384)
-            .auto_vacuum(SqliteAutoVacuum::Incremental)
+        // Setting the layout writes to the file, which must not happen to one from a newer release.
+        let layout = match path.metadata().is_ok_and(|file| file.len() > 0) {
+            true => options.clone(),
+            false => options.clone().page_size(16_384).auto_vacuum(SqliteAutoVacuum::Incremental),
+        };
+        let writing = layout
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
             // The log is folded into the file when things are quiet, and in a commit only past 1 GiB.

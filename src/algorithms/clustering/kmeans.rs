@@ -10,14 +10,17 @@ use crate::learn::metrics::silhouette;
 use crate::learn::{
     Clustering, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape,
 };
-use crate::math::lloyd::{Centers, Lloyd, distances_to_own, seeds};
-use crate::math::random::sample;
+use crate::math::centers::{Centers, distances_to_own};
+use crate::math::lloyd::Lloyd;
+use crate::math::random::{Random, sample};
+use crate::math::seeding::{merge_down, spread_out};
 
 const MOST_CANDIDATES: usize = 12;
 const CANDIDATE_ROWS: usize = 10_000;
-/// On a large table the seeds first settle on a sample (Bradley and Fayyad, 1998).
-/// After that the centres move little, so most rows need no second look.
-const SETTLING_ROWS_PER_CLUSTER: usize = 400;
+/// Seeds are drawn from so many rows for each cluster, and settle on so many.
+const SEEDING_ROWS: usize = 64;
+const SETTLING_ROWS: usize = 400;
+const SETTLING_ITERATIONS: usize = 15;
 
 /// K-means: round clusters, each row with its nearest centre.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -110,7 +113,8 @@ impl Params {
     fn candidates(&self, points: &Array2<f64>, ctx: &FitCtx) -> Result<Vec<Candidate>> {
         let points =
             points.select(Axis(0), &sample(&mut ctx.random(), points.nrows(), CANDIDATE_ROWS));
-        let most = seeds(&points, MOST_CANDIDATES, &mut ctx.random(), || ctx.keep_going())?.nrows();
+        let most =
+            spread_out(&points, MOST_CANDIDATES, &mut ctx.random(), || ctx.keep_going())?.nrows();
         let quick =
             Self { restarts: Some(3), max_iterations: self.max_iterations.min(50), k: None };
         let candidate = |k| {
@@ -125,17 +129,8 @@ impl Params {
         ctx.resolve("restarts", restarts);
         let (mut random, mut best) = (ctx.random(), None);
         let mut start = |ctx: &FitCtx| {
-            let centers = seeds(points, k, &mut random, || ctx.keep_going())?;
-            if centers.nrows() < k {
-                return Err(too_few_rows(k, centers.nrows()));
-            }
-            let settling_rows = SETTLING_ROWS_PER_CLUSTER * k.max(16);
-            if points.nrows() < 4 * settling_rows {
-                return self.run(points, centers, ctx);
-            }
-            let some = points.select(Axis(0), &sample(&mut random, points.nrows(), settling_rows));
-            let settled = self.run(&some, centers, &ctx.part(0.0..0.1).trial())?;
-            self.run(points, settled.centers, &ctx.part(0.1..1.0))
+            let centers = seeds(points, k, &mut random, &ctx.part(0.0..0.3).trial())?;
+            self.run(points, centers, &ctx.part(0.3..1.0))
         };
         if restarts == 1 {
             return start(ctx);
@@ -172,6 +167,42 @@ impl Params {
     fn record(&self, step: usize, moved: usize, ctx: &FitCtx) -> Result<()> {
         ctx.record(step, self.max_iterations + 1, &[("reassigned", moved as f64)])
     }
+}
+
+/// The `k` centres to start from.
+fn seeds(points: &Array2<f64>, k: usize, random: &mut Random, ctx: &FitCtx) -> Result<Array2<f64>> {
+    if points.nrows() > SEEDING_ROWS * k.max(32) {
+        let centers = settled_seeds(points, k, random, ctx)?;
+        // There are fewer when a sample misses rare rows.
+        if centers.nrows() == k {
+            return Ok(centers);
+        }
+    }
+    let centers = spread_out(points, k, random, || ctx.keep_going())?;
+    if centers.nrows() < k { Err(too_few_rows(k, centers.nrows())) } else { Ok(centers) }
+}
+
+/// Too many seeds settle on a sample, far-off rows join them, and the closest are merged. That leaves
+/// fewer groups with two centres or none, and the centres then move so little that most rows need no second look.
+fn settled_seeds(
+    points: &Array2<f64>,
+    k: usize,
+    random: &mut Random,
+    ctx: &FitCtx,
+) -> Result<Array2<f64>> {
+    let mut some = |per_cluster| {
+        points.select(Axis(0), &sample(random, points.nrows(), per_cluster * k.max(32)))
+    };
+    let (seeding, settling) = (some(SEEDING_ROWS), some(SETTLING_ROWS));
+    let seeds = spread_out(&seeding, k + k / 2 + 1, random, || ctx.keep_going())?;
+    let brief = Params { max_iterations: SETTLING_ITERATIONS, ..Params::default() };
+    let mut lloyd = Lloyd::new(&settling, brief.run(&settling, seeds, ctx)?.centers);
+    lloyd.assign(|| ctx.keep_going())?;
+    let centers = merge_down(lloyd.clusters(), k, || ctx.keep_going())?;
+
+    let mut lloyd = Lloyd::new(points, centers);
+    lloyd.assign(|| ctx.keep_going())?;
+    merge_down(lloyd.clusters_with_far_points(k.min(16), random), k, || ctx.keep_going())
 }
 
 fn too_few_rows(k: usize, distinct: usize) -> Error {

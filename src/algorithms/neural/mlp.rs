@@ -7,27 +7,28 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::descent::{Descent, Examples};
+use super::descent::Examples;
 use super::network::{Activation, Head, Network};
-use crate::error::{Code, Error, Result};
+use super::training::{Outcome, Schedule};
+use crate::error::Result;
 use crate::learn::{
     Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape, Target,
 };
-use crate::math::dense::{Dense, combine};
-use crate::math::optimizer::{Rule, Step};
+use crate::math::dense::Dense;
+use crate::math::optimizer::Rule;
 use crate::math::{flat_mut, grain, softmax};
 
-/// A loss this many times the first means that the weights have run away.
-const RUNAWAY: f64 = 1e4;
+const FEWEST_ROWS: usize = 20;
+const LARGE_TABLE: usize = 10_000;
 const PREDICTED_ROWS: usize = 96;
 
 /// A multilayer perceptron: the general-purpose neural network.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
-    /// The number of units in each hidden layer. Default: by the size of the table.
+    /// The number of units in each hidden layer.
     #[schemars(length(max = 32), inner(range(min = 1, max = 65_536)))]
-    hidden: Option<Vec<usize>>,
+    hidden: Vec<usize>,
     /// The function of the hidden units.
     activation: Activation,
     /// Adam, or plain gradient descent with `momentum`.
@@ -44,11 +45,12 @@ pub struct Params {
     /// The rows in each step. Default: by the size of the table.
     #[schemars(range(min = 1))]
     batch_size: Option<usize>,
-    /// The penalty on the squared weights, against the loss summed over all rows.
+    /// The penalty on the squared weights, against the loss summed over all rows. Default: 1 with early
+    /// stopping; otherwise chosen by cross-validation, or 0.01 if `epochs` is given.
     #[schemars(range(min = 0, max = 1e12))]
     l2: Option<f64>,
-    /// Holds out some rows, stops when their loss no longer falls, and keeps the best epoch.
-    /// Default: on, unless `epochs` is given or there are under 100 rows.
+    /// Holds out a tenth of the rows, stops when their loss no longer falls, and keeps the best epoch.
+    /// Default: on from 10,000 rows, unless `epochs` is given.
     early_stopping: Option<bool>,
 }
 
@@ -62,7 +64,7 @@ enum Optimizer {
 impl Default for Params {
     fn default() -> Self {
         Self {
-            hidden: None,
+            hidden: vec![128, 128],
             activation: Activation::Relu,
             optimizer: Optimizer::Adam,
             learning_rate: None,
@@ -75,17 +77,6 @@ impl Default for Params {
     }
 }
 
-/// The parameters, with every choice made.
-#[derive(Serialize)]
-struct Schedule {
-    hidden: Vec<usize>,
-    learning_rate: f64,
-    epochs: usize,
-    batch_size: usize,
-    l2: f64,
-    early_stopping: bool,
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct Mlp {
     encoder: Encoder,
@@ -96,32 +87,36 @@ pub struct Mlp {
     best_epoch: usize,
 }
 
-fn knob(name: &str, default: f64) -> f64 {
-    std::env::var(name).map_or(default, |x| x.parse().unwrap())
-}
-
 impl Params {
+    /// A small table has no rows to spare for early stopping, and cross-validation is cheap there.
+    fn chooses_penalty(&self, rows: usize) -> bool {
+        let is_left_open =
+            self.l2.is_none() && self.epochs.is_none() && self.early_stopping != Some(true);
+        is_left_open && (FEWEST_ROWS..LARGE_TABLE).contains(&rows)
+    }
+
     fn schedule(&self, rows: usize) -> Schedule {
-        let batch_size = self
-            .batch_size
-            .unwrap_or((rows / knob("BDIV", 32.0) as usize).next_power_of_two().clamp(16, 256))
-            .min(rows);
-        let steps_per_epoch = rows.div_ceil(batch_size);
-        let width = knob("W", 128.0) as usize;
+        let batch_size =
+            self.batch_size.unwrap_or((rows / 32).next_power_of_two().clamp(16, 256)).min(rows);
+        let epochs_for = |steps: usize| steps / rows.div_ceil(batch_size);
+        let usual_epochs = if rows < LARGE_TABLE {
+            epochs_for(2000).max(100)
+        } else {
+            epochs_for(20_000).clamp(10, 300)
+        };
+        let (rule, usual_rate) = match self.optimizer {
+            Optimizer::Adam => (Rule::Adam, 0.003),
+            Optimizer::Sgd => (Rule::Momentum(self.momentum as f32), 0.01),
+        };
+        let early_stopping =
+            rows > 1 && self.early_stopping.unwrap_or(self.epochs.is_none() && rows >= LARGE_TABLE);
         Schedule {
-            hidden: self.hidden.clone().unwrap_or_else(|| vec![width; knob("D", 2.0) as usize]),
-            learning_rate: self.learning_rate.unwrap_or(if self.optimizer == Optimizer::Adam {
-                knob("LR", 0.003)
-            } else {
-                0.01
-            }),
-            epochs: self
-                .epochs
-                .unwrap_or((knob("STEPS", 30000.0) as usize / steps_per_epoch).clamp(10, 500)),
+            rule,
+            learning_rate: self.learning_rate.unwrap_or(usual_rate),
+            epochs: self.epochs.unwrap_or(usual_epochs),
             batch_size,
-            l2: self.l2.unwrap_or(knob("L2", 1.0)),
-            early_stopping: rows > 1
-                && self.early_stopping.unwrap_or(self.epochs.is_none() && rows >= 100),
+            l2: self.l2.unwrap_or(if early_stopping { 1.0 } else { 0.01 }),
+            early_stopping,
         }
     }
 }
@@ -129,22 +124,17 @@ impl Params {
 impl Learner for Params {
     fn memory(&self, Shape { rows, inputs, outputs }: Shape) -> f64 {
         let schedule = self.schedule(rows as usize);
-        let hidden = schedule.hidden.iter().map(|&units| units as f64);
+        let hidden = self.hidden.iter().map(|&units| units as f64);
         let widths: Vec<f64> =
             [inputs].into_iter().chain(hidden).chain([outputs]).map(|x| x + 16.0).collect();
         let weights: f64 = widths.windows(2).map(|pair| pair[0] * pair[1]).sum();
+        let per_fit =
+            10.0 * weights + 4.0 * (schedule.batch_size + 512) as f64 * widths.iter().sum::<f64>();
         4.0 * (rows * widths[0]
-            + 10.0 * weights
-            + 4.0 * (schedule.batch_size + 512) as f64 * widths.iter().sum::<f64>())
+            + per_fit * if self.chooses_penalty(rows as usize) { 5.0 } else { 1.0 })
     }
 
     fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>> {
-        let schedule = self.schedule(data.rows());
-        json!(schedule)
-            .as_object()
-            .into_iter()
-            .flatten()
-            .for_each(|(name, value)| ctx.resolve(name, value));
         let encoder = data.encoder();
         let mut examples = Examples {
             inputs: Dense::zeros(data.rows(), encoder.width() + 1),
@@ -154,126 +144,31 @@ impl Learner for Params {
         encoder.encode_into(&data.inputs, band.values, band.stride);
         let target_units = examples.target.standardise();
 
+        let mut random = ctx.random();
         let head = if matches!(examples.target, Target::Classes { .. }) {
             Head::Softmax
         } else {
             Head::Identity
         };
-        let sizes = [&[encoder.width()], &schedule.hidden[..], &[examples.target.width()]].concat();
-        let network = Network::new(&sizes, self.activation, head, &mut ctx.random());
-        let rule = if self.optimizer == Optimizer::Adam {
-            Rule::Adam
-        } else {
-            Rule::Momentum(self.momentum as f32)
-        };
-        let (network, best_epoch, epochs_run) = schedule.train(network, rule, &examples, ctx)?;
-        Ok(Box::new(Mlp { encoder, network, target_units, epochs_run, best_epoch }))
-    }
-}
-
-impl Schedule {
-    /// The trained network, the epoch that it is from, and the number of epochs run.
-    fn train(
-        &self,
-        network: Network,
-        rule: Rule,
-        examples: &Examples,
-        ctx: &FitCtx,
-    ) -> Result<(Network, usize, usize)> {
-        let mut random = ctx.random();
-        let mut rows: Vec<u32> = (0..examples.inputs.rows() as u32).collect();
-        let held = if self.early_stopping {
-            rows.len().div_ceil(knob("VDIV", 8.0) as usize).min(5000)
-        } else {
-            0
-        };
+        let sizes = [&[encoder.width()], &self.hidden[..], &[examples.target.width()]].concat();
+        let start = Network::new(&sizes, self.activation, head, &mut random);
+        let mut rows: Vec<u32> = (0..data.rows() as u32).collect();
         rows.shuffle(&mut random);
-        let held = rows.split_off(rows.len() - held);
-        let step = Step {
-            rule,
-            rate: self.learning_rate as f32,
-            l2: (self.l2 / rows.len() as f64) as f32,
-        };
-        let mut average = Average::new(&network);
-        let mut best = (f64::INFINITY, network.clone(), 0);
-        let first_loss = examples.mean_loss(&network, &rows[..rows.len().min(256)]).max(1.0);
-        let mut descent = Descent::new(network, self.batch_size);
 
-        let mut epoch = 0;
-        while epoch < self.epochs {
-            epoch += 1;
-            rows.shuffle(&mut random);
-            let mut loss = 0.0;
-            for batch in rows.chunks(self.batch_size) {
-                ctx.keep_going()?;
-                loss += descent.step(examples, batch, step) / rows.len() as f64;
-                if loss.is_nan() || loss > RUNAWAY * first_loss {
-                    return Err(self.divergence(epoch));
-                }
-                average.follow(&descent.network);
-            }
-            average.catch_up(&descent.network);
-            if held.is_empty() {
-                ctx.record(epoch, self.epochs, &[("loss", loss)])?;
-                continue;
-            }
-            let held_loss = examples.mean_loss(&average.network, &held);
-            ctx.record(epoch, self.epochs, &[("loss", loss), ("validation_loss", held_loss)])?;
-            if held_loss < best.0 {
-                best = (held_loss, average.network.clone(), epoch);
-            } else if epoch > best.2 + knob("PAT", 20.0) as usize + best.2 / 4 {
-                break;
-            }
+        let (mut schedule, mut ctx) = (self.schedule(rows.len()), *ctx);
+        if self.chooses_penalty(rows.len()) {
+            schedule.l2 =
+                schedule.best_penalty(&start, &examples, &rows, &ctx.part(0.0..0.8).trial())?;
+            ctx = ctx.part(0.8..1.0);
         }
-        let (network, best_epoch) =
-            if held.is_empty() { (average.network, epoch) } else { (best.1, best.2) };
-        // The last step's damage has not shown in any batch yet.
-        let last_loss = examples.mean_loss(&network, &rows[..rows.len().min(256)]);
-        if last_loss <= RUNAWAY * first_loss {
-            Ok((network, best_epoch, epoch))
-        } else {
-            Err(self.divergence(epoch))
-        }
-    }
-
-    fn divergence(&self, epoch: usize) -> Error {
-        let detail = format!(
-            "Training diverged in epoch {epoch}: the learning rate {} is too large. \
-             Lower `learning_rate`, and keep the inputs scaled.",
-            self.learning_rate
-        );
-        Error::new(Code::FitFailed, detail).at_pointer("/params/learning_rate")
-    }
-}
-
-/// A running mean of the weights over about the last tenth of the steps (Polyak and Juditsky, 1992).
-/// It evens out the noise that each batch leaves in them.
-struct Average {
-    network: Network,
-    steps: usize,
-    unseen: usize,
-}
-
-impl Average {
-    fn new(network: &Network) -> Self {
-        Self { network: network.clone(), steps: 0, unseen: 0 }
-    }
-
-    fn follow(&mut self, current: &Network) {
-        self.steps += 1;
-        self.unseen += 1;
-        if self.unseen == 16 {
-            self.catch_up(current);
-        }
-    }
-
-    fn catch_up(&mut self, current: &Network) {
-        let share = (knob("AVG", 10.0) as f32 * std::mem::take(&mut self.unseen) as f32
-            / self.steps as f32)
-            .min(1.0);
-        for (mean, current) in self.network.layers.iter_mut().zip(&current.layers) {
-            combine(mean.lines_mut().zip(current.lines()), |mean, x| mean + share * (x - mean));
-        }
+        json!(schedule)
+            .as_object()
+            .into_iter()
+            .flatten()
+            .for_each(|(name, value)| ctx.resolve(name, value));
+        let Outcome { network, best_epoch, epochs_run } =
+            schedule.train(&start, &examples, &rows, &ctx)?;
+        Ok(Box::new(Mlp { encoder, network, target_units, epochs_run, best_epoch }))
     }
 }
 

@@ -1,0 +1,16 @@
+//! Tests that act as users do: over HTTP, against the real binary and a real SQLite file.
+
+mod app;
+mod tables;
+
+mod answers;
+mod contract;
+mod datasets;
+mod docs;
+mod durability;
+mod evaluations;
+mod jobs;
+mod limits;
+mod predictions;
+mod protocol;
+mod training;

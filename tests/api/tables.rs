@@ -1,0 +1,29 @@
+//! Tables for the tests.
+
+use rand::RngExt;
+use trainyard::math::random::{Random, seeded};
+
+pub const PENGUINS: &str = include_str!("../../examples/penguins.csv");
+pub const NEW_PENGUINS: &str = include_str!("../../examples/new-penguins.csv");
+/// R. A. Fisher, "The use of multiple measurements in taxonomic problems" (1936), from E. Anderson's measurements.
+pub const IRIS: &str = include_str!("../data/iris.csv");
+
+/// A CSV file whose lines come from `line`, which gets the row's number and a seeded generator.
+pub fn generate(
+    header: &str,
+    rows: usize,
+    mut line: impl FnMut(usize, &mut Random) -> String,
+) -> String {
+    let mut random = seeded(0);
+    (0..rows).fold(format!("{header}\n"), |file, row| file + &line(row, &mut random) + "\n")
+}
+
+/// About standard normal.
+pub fn noise(random: &mut Random) -> f64 {
+    (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0
+}
+
+pub fn reversed(file: &str) -> String {
+    let (header, rows) = file.split_once('\n').unwrap();
+    rows.lines().rev().fold(format!("{header}\n"), |file, row| file + row + "\n")
+}
