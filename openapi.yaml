@@ -1,0 +1,2081 @@
+openapi: 3.1.0
+info:
+  title: trainyard
+  description: Upload a table, train a model in the background, and get predictions over REST
+  version: 0.1.0
+paths:
+  /v1/datasets:
+    get:
+      tags:
+      - Datasets
+      summary: List datasets
+      operationId: listDatasets
+      parameters:
+      - in: query
+        name: name
+        description: Only the versions of this name.
+        schema:
+          description: Only the versions of this name.
+          type: string
+        style: form
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DatasetList'
+      security:
+      - token: []
+    post:
+      tags:
+      - Datasets
+      summary: Upload a table
+      operationId: uploadDataset
+      parameters:
+      - in: query
+        name: name
+        description: Reusing a name makes a new version.
+        schema:
+          description: Reusing a name makes a new version.
+          type: string
+        style: form
+      - in: query
+        name: delimiter
+        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        schema:
+          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          type: string
+        style: form
+      - in: query
+        name: encoding
+        description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+        schema:
+          description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+          type: string
+        style: form
+      - in: query
+        name: missing
+        description: |-
+          The words that mean a missing value, separated by commas, in place of the usual ones.
+          An empty cell is always missing.
+        schema:
+          description: |-
+            The words that mean a missing value, separated by commas, in place of the usual ones.
+            An empty cell is always missing.
+          type: string
+        style: form
+      - in: query
+        name: invalid
+        description: What to do with a cell that cannot be read as its column's type.
+        schema:
+          description: What to do with a cell that cannot be read as its column's type.
+          $ref: '#/components/schemas/Invalid'
+        style: form
+      - in: query
+        name: types
+        description: Column types to use, as in `zip:category,mass:number`.
+        schema:
+          description: Column types to use, as in `zip:category,mass:number`.
+          type: string
+        style: form
+      requestBody:
+        description: Rows as CSV or JSON. The format is told from the content.
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                rows:
+                  description: Each row maps column names to values.
+                  type: array
+                  items:
+                    type: object
+                dataset:
+                  description: A stored dataset, in place of `rows`. Not for uploads.
+                  type: string
+              examples:
+              - rows:
+                - island: Biscoe
+                  bill_length_mm: 46.1
+          text/csv:
+            schema:
+              type: string
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+              required:
+              - file
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: Stored. `Location` has its address.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      security:
+      - token: []
+  /v1/datasets/{reference}:
+    get:
+      tags:
+      - Datasets
+      summary: A dataset's columns, types and statistics
+      operationId: getDataset
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      security:
+      - token: []
+    delete:
+      tags:
+      - Datasets
+      summary: Delete a dataset; models trained on it keep working
+      operationId: deleteDataset
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token: []
+  /v1/datasets/{reference}/rows:
+    get:
+      tags:
+      - Datasets
+      summary: A dataset's rows
+      operationId: getRows
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: offset
+        description: The number of rows to pass over.
+        schema:
+          description: The number of rows to pass over.
+          type: integer
+          format: uint
+          minimum: 0
+        style: form
+      - in: query
+        name: limit
+        description: 'The most rows to give. Default: 100 as JSON, and all as CSV.'
+        schema:
+          description: 'The most rows to give. Default: 100 as JSON, and all as CSV.'
+          type: integer
+          format: uint
+          minimum: 0
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: 'JSON, or CSV on `Accept: text/csv`.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Rows'
+            text/csv:
+              schema:
+                type: string
+      security:
+      - token: []
+  /v1/algorithms:
+    get:
+      tags:
+      - Models
+      summary: List the algorithms and their parameters
+      operationId: listAlgorithms
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AlgorithmList'
+      security:
+      - token: []
+  /v1/models:
+    get:
+      tags:
+      - Models
+      summary: List models
+      operationId: listModels
+      parameters:
+      - in: query
+        name: name
+        description: Only the versions of this name.
+        schema:
+          description: Only the versions of this name.
+          type: string
+        style: form
+      - in: query
+        name: status
+        schema:
+          $ref: '#/components/schemas/Status'
+        style: form
+      - in: query
+        name: algorithm
+        schema:
+          type: string
+        style: form
+      - in: query
+        name: dataset
+        description: Only those trained on this dataset.
+        schema:
+          description: Only those trained on this dataset.
+          type: string
+        style: form
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ModelList'
+      security:
+      - token: []
+    post:
+      tags:
+      - Models
+      summary: Train a model, as a job
+      operationId: trainModel
+      parameters:
+      - in: query
+        name: wait
+        description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+        schema:
+          description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Train'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: The job succeeded within `wait`. If it fails, the reply is 422 with the cause.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+        '202':
+          description: The job is stored, and goes on without you. `Location` has the address to ask.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+      security:
+      - token: []
+  /v1/models/{reference}:
+    get:
+      tags:
+      - Models
+      summary: A model's status, parameters and metrics
+      operationId: getModel
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: wait
+        description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+        schema:
+          description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: All that a model says about itself.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+      security:
+      - token: []
+    delete:
+      tags:
+      - Models
+      summary: Delete a model and its evaluations, and cancel its jobs
+      operationId: deleteModel
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token: []
+  /v1/jobs:
+    get:
+      tags:
+      - Jobs
+      summary: List jobs
+      operationId: listJobs
+      parameters:
+      - in: query
+        name: status
+        schema:
+          $ref: '#/components/schemas/Status'
+        style: form
+      - in: query
+        name: model
+        description: Only those that train or evaluate this model.
+        schema:
+          description: Only those that train or evaluate this model.
+          type: string
+        style: form
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/JobList'
+      security:
+      - token: []
+  /v1/jobs/{id}:
+    get:
+      tags:
+      - Jobs
+      summary: A job's status and progress
+      operationId: getJob
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      - in: query
+        name: wait
+        description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+        schema:
+          description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      security:
+      - token: []
+  /v1/jobs/{id}/events:
+    get:
+      tags:
+      - Jobs
+      summary: Stream a job's learning curve
+      operationId: streamJob
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: 'Server-sent events, from the start or after `Last-Event-ID`. Each message is a point such as `{"step": 3, "loss": 0.41}`. The last event is named `end`, and holds the job.'
+          content:
+            text/event-stream:
+              schema:
+                type: string
+      security:
+      - token: []
+  /v1/jobs/{id}/cancel:
+    post:
+      tags:
+      - Jobs
+      summary: Cancel a job
+      operationId: cancelJob
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Job'
+      security:
+      - token: []
+  /v1/models/{reference}/predict:
+    post:
+      tags:
+      - Predictions
+      summary: Answer for new rows
+      operationId: predict
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: delimiter
+        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        schema:
+          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          type: string
+        style: form
+      - in: query
+        name: encoding
+        description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+        schema:
+          description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+          type: string
+        style: form
+      - in: query
+        name: missing
+        description: |-
+          The words that mean a missing value, separated by commas, in place of the usual ones.
+          An empty cell is always missing.
+        schema:
+          description: |-
+            The words that mean a missing value, separated by commas, in place of the usual ones.
+            An empty cell is always missing.
+          type: string
+        style: form
+      - in: query
+        name: invalid
+        description: What to do with a cell that cannot be read as its column's type.
+        schema:
+          description: What to do with a cell that cannot be read as its column's type.
+          $ref: '#/components/schemas/Invalid'
+        style: form
+      - in: query
+        name: types
+        description: Column types to use, as in `zip:category,mass:number`.
+        schema:
+          description: Column types to use, as in `zip:category,mass:number`.
+          type: string
+        style: form
+      requestBody:
+        description: Rows as CSV or JSON. The format is told from the content.
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                rows:
+                  description: Each row maps column names to values.
+                  type: array
+                  items:
+                    type: object
+                dataset:
+                  description: A stored dataset, in place of `rows`. Not for uploads.
+                  type: string
+              examples:
+              - rows:
+                - island: Biscoe
+                  bill_length_mm: 46.1
+          text/csv:
+            schema:
+              type: string
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+              required:
+              - file
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: 'JSON, or CSV on `Accept: text/csv`.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PredictionsAnswer'
+            text/csv:
+              schema:
+                type: string
+      security:
+      - token: []
+  /v1/models/{reference}/details:
+    get:
+      tags:
+      - Predictions
+      summary: What a model learned
+      operationId: getDetails
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/DetailsAnswer'
+      security:
+      - token: []
+  /v1/models/{reference}/clusters:
+    get:
+      tags:
+      - Predictions
+      summary: A clusterer's clusters
+      operationId: getClusters
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ClusterReportAnswer'
+      security:
+      - token: []
+  /v1/models/{reference}/assignments:
+    get:
+      tags:
+      - Predictions
+      summary: The cluster of each training row
+      operationId: getAssignments
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: 'JSON, or CSV on `Accept: text/csv`.'
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/PredictionsAnswer'
+            text/csv:
+              schema:
+                type: string
+      security:
+      - token: []
+  /v1/models/{reference}/evaluations:
+    get:
+      tags:
+      - Evaluations
+      summary: List a model's evaluations
+      operationId: listEvaluations
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list, newest first.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/EvaluationList'
+      security:
+      - token: []
+    post:
+      tags:
+      - Evaluations
+      summary: Score a model on labelled rows, as a job
+      operationId: evaluate
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: label
+        description: 'For a clusterer: the column to compare the clusters with. Default: the model''s `target`, if it has one.'
+        schema:
+          description: 'For a clusterer: the column to compare the clusters with. Default: the model''s `target`, if it has one.'
+          type: string
+        style: form
+      - in: query
+        name: wait
+        description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+        schema:
+          description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      - in: query
+        name: delimiter
+        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        schema:
+          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          type: string
+        style: form
+      - in: query
+        name: encoding
+        description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+        schema:
+          description: 'The text''s encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.'
+          type: string
+        style: form
+      - in: query
+        name: missing
+        description: |-
+          The words that mean a missing value, separated by commas, in place of the usual ones.
+          An empty cell is always missing.
+        schema:
+          description: |-
+            The words that mean a missing value, separated by commas, in place of the usual ones.
+            An empty cell is always missing.
+          type: string
+        style: form
+      - in: query
+        name: invalid
+        description: What to do with a cell that cannot be read as its column's type.
+        schema:
+          description: What to do with a cell that cannot be read as its column's type.
+          $ref: '#/components/schemas/Invalid'
+        style: form
+      - in: query
+        name: types
+        description: Column types to use, as in `zip:category,mass:number`.
+        schema:
+          description: Column types to use, as in `zip:category,mass:number`.
+          type: string
+        style: form
+      requestBody:
+        description: Rows as CSV or JSON. The format is told from the content.
+        content:
+          application/json:
+            schema:
+              type: object
+              properties:
+                rows:
+                  description: Each row maps column names to values.
+                  type: array
+                  items:
+                    type: object
+                dataset:
+                  description: A stored dataset, in place of `rows`. Not for uploads.
+                  type: string
+              examples:
+              - rows:
+                - island: Biscoe
+                  bill_length_mm: 46.1
+          text/csv:
+            schema:
+              type: string
+          multipart/form-data:
+            schema:
+              type: object
+              properties:
+                file:
+                  type: string
+                  format: binary
+              required:
+              - file
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: The job succeeded within `wait`. If it fails, the reply is 422 with the cause.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+        '202':
+          description: The job is stored, and goes on without you. `Location` has the address to ask.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+      security:
+      - token: []
+  /v1/evaluations/{id}:
+    get:
+      tags:
+      - Evaluations
+      summary: An evaluation's status and metrics
+      operationId: getEvaluation
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      - in: query
+        name: wait
+        description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+        schema:
+          description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Evaluation'
+      security:
+      - token: []
+    delete:
+      tags:
+      - Evaluations
+      summary: Delete an evaluation
+      operationId: deleteEvaluation
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token: []
+  /healthz:
+    get:
+      tags:
+      - Service
+      summary: Whether the process answers
+      operationId: checkHealth
+      responses:
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+  /readyz:
+    get:
+      tags:
+      - Service
+      summary: Whether the database answers too
+      operationId: checkReadiness
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Health'
+components:
+  securitySchemes:
+    token:
+      type: http
+      scheme: bearer
+      description: The admin's token is in the file `admin-auth` in the data directory.
+  schemas:
+    Invalid:
+      type: string
+      enum:
+      - refuse
+      - missing
+    Dataset:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        created_at:
+          type: string
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        columns:
+          type: array
+          items:
+            $ref: '#/components/schemas/ColumnSummary'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - id
+      - version
+      - created_at
+      - rows
+      - columns
+      - warnings
+    ColumnSummary:
+      type: object
+      properties:
+        name:
+          type: string
+        type:
+          $ref: '#/components/schemas/Kind'
+        missing:
+          description: The number of missing cells.
+          type: integer
+          format: uint
+          minimum: 0
+        min:
+          description: The least number, or the earliest datetime.
+        max: true
+        mean:
+          type:
+          - number
+          - 'null'
+          format: double
+        std:
+          description: The sample standard deviation.
+          type:
+          - number
+          - 'null'
+          format: double
+        distinct:
+          description: The number of different categories, booleans or texts.
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 0
+        levels:
+          description: The ten commonest categories or booleans.
+          type:
+          - array
+          - 'null'
+          items:
+            $ref: '#/components/schemas/Level'
+      required:
+      - name
+      - type
+      - missing
+    Kind:
+      type: string
+      enum:
+      - number
+      - category
+      - boolean
+      - datetime
+      - text
+    Level:
+      type: object
+      properties:
+        value: true
+        count:
+          type: integer
+          format: uint
+          minimum: 0
+      required:
+      - value
+      - count
+    Warning:
+      description: Something that the service decided for the user.
+      type: object
+      properties:
+        code:
+          type: string
+        message:
+          type: string
+      required:
+      - code
+      - message
+    Problem:
+      type: object
+      properties:
+        status:
+          type: integer
+          format: uint16
+          minimum: 0
+          maximum: 65535
+        title:
+          type: string
+        code:
+          $ref: '#/components/schemas/Code'
+        detail:
+          description: The cause, and the way out.
+          type: string
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/Fault'
+        job:
+          description: The job that failed, when the request waited for one.
+          type:
+          - string
+          - 'null'
+        model:
+          description: That job's model.
+          type:
+          - string
+          - 'null'
+      required:
+      - status
+      - title
+      - code
+      - detail
+    Code:
+      description: The kind of an error. Programs can rely on these names.
+      type: string
+      enum:
+      - malformed_request
+      - unauthorized
+      - not_found
+      - method_not_allowed
+      - request_timeout
+      - not_ready
+      - conflict
+      - too_large
+      - invalid_request
+      - invalid_data
+      - limit_exceeded
+      - fit_failed
+      - cancelled
+      - interrupted
+      - too_many_requests
+      - storage_full
+      - internal
+    Fault:
+      description: The part of a request that an error is about.
+      type: object
+      properties:
+        pointer:
+          description: A JSON Pointer into the request's body.
+          type:
+          - string
+          - 'null'
+        line:
+          description: A line of the file, counted from 1.
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 0
+        column:
+          description: The name of a column.
+          type:
+          - string
+          - 'null'
+        message:
+          type: string
+      required:
+      - message
+    DatasetList:
+      description: Part of a list, newest first.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Dataset'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Rows:
+      type: object
+      properties:
+        rows:
+          description: Each maps column names to values. A missing value is null.
+          type: array
+          items:
+            type: object
+            additionalProperties: true
+      required:
+      - rows
+    AlgorithmList:
+      description: Part of a list, newest first.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Algorithm'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Algorithm:
+      type: object
+      properties:
+        name:
+          type: string
+        tasks:
+          type: array
+          items:
+            $ref: '#/components/schemas/Task'
+        summary:
+          type: string
+        params:
+          description: A JSON Schema of the parameters, with their defaults and ranges.
+      required:
+      - name
+      - tasks
+      - summary
+      - params
+    Task:
+      type: string
+      enum:
+      - classification
+      - regression
+      - clustering
+    Train:
+      type: object
+      properties:
+        dataset:
+          description: An id, a name, or `name@version`.
+          type: string
+        algorithm:
+          description: One of those that `GET /v1/algorithms` lists.
+          type: string
+        name:
+          description: Reusing a name makes a new version.
+          type:
+          - string
+          - 'null'
+        target:
+          description: The column to predict, or several numeric ones. A clusterer is only compared with it.
+          anyOf:
+          - $ref: '#/components/schemas/TargetNames'
+          - type: 'null'
+        task:
+          description: 'Default: what the target''s type and the algorithm suggest.'
+          anyOf:
+          - $ref: '#/components/schemas/Task'
+          - type: 'null'
+        features:
+          description: 'Default: every column but targets, identifiers and free text.'
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+        exclude:
+          description: Columns to leave out of the features.
+          type: array
+          items:
+            type: string
+          default: []
+        params:
+          description: The algorithm's parameters.
+          type: object
+          additionalProperties: true
+          default: {}
+        preprocess:
+          default:
+            scale: standard
+            impute: median
+          allOf:
+          - $ref: '#/components/schemas/Preprocess'
+        test:
+          default: {}
+          allOf:
+          - $ref: '#/components/schemas/Test'
+        group:
+          description: Rows that share this column's value stay on one side of every split.
+          type:
+          - string
+          - 'null'
+        order_by:
+          description: 'Splits follow this column''s order: earlier rows train, later ones test.'
+          type:
+          - string
+          - 'null'
+        seed:
+          description: The same request with the same seed gives the same model.
+          type: integer
+          format: uint64
+          minimum: 0
+          maximum: 9007199254740991
+          default: 0
+      additionalProperties: false
+      required:
+      - dataset
+      - algorithm
+      examples:
+      - name: species
+        dataset: penguins
+        algorithm: mlp
+        target: species
+    TargetNames:
+      anyOf:
+      - type: string
+      - type: array
+        items:
+          type: string
+        minItems: 1
+    Preprocess:
+      type: object
+      properties:
+        scale:
+          default: standard
+          allOf:
+          - $ref: '#/components/schemas/Scale'
+        impute:
+          default: median
+          allOf:
+          - $ref: '#/components/schemas/Impute'
+      additionalProperties: false
+    Scale:
+      description: 'How numbers are scaled: to mean 0 and deviation 1, to the range from 0 to 1, or not at all.'
+      type: string
+      enum:
+      - standard
+      - minmax
+      - none
+    Impute:
+      description: What stands in for a missing number. A missing category is a level of its own.
+      type: string
+      enum:
+      - median
+      - mean
+    Test:
+      description: How the model is scored on rows that it has not seen.
+      type: object
+      properties:
+        method:
+          description: 'Default: `holdout` when supervised, and `none` when not.'
+          anyOf:
+          - $ref: '#/components/schemas/Method'
+          - type: 'null'
+        fraction:
+          description: 'The share of rows that `holdout` sets aside. Default: 0.2.'
+          type:
+          - number
+          - 'null'
+          format: double
+          exclusiveMinimum: 0
+          exclusiveMaximum: 1
+        folds:
+          description: 'The number of parts for `kfold`. Default: 5.'
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 2
+        dataset:
+          description: The rows for the method `dataset`.
+          type:
+          - string
+          - 'null'
+        refit:
+          description: 'After scoring, fit the served model on all rows. Default: only with `kfold`.'
+          type:
+          - boolean
+          - 'null'
+      additionalProperties: false
+    Method:
+      type: string
+      enum:
+      - holdout
+      - kfold
+      - dataset
+      - none
+    Model:
+      description: All that a model says about itself.
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type:
+          - string
+          - 'null'
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        status:
+          description: That of its job. Only a model that has `succeeded` can be used.
+          allOf:
+          - $ref: '#/components/schemas/Status'
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+        job:
+          type: string
+        dataset:
+          type: string
+        created_at:
+          type: string
+        algorithm:
+          type: string
+        task:
+          $ref: '#/components/schemas/Task'
+        target:
+          anyOf:
+          - $ref: '#/components/schemas/TargetNames'
+          - type: 'null'
+        features:
+          type: array
+          items:
+            type: string
+        classes:
+          description: In rising order. Of two classes, the second is the positive one.
+          type:
+          - array
+          - 'null'
+          items: true
+        params:
+          description: Every parameter. One that the fit chooses is null until the job has succeeded.
+          type: object
+          additionalProperties: true
+        preprocess:
+          $ref: '#/components/schemas/Preprocess'
+        test:
+          $ref: '#/components/schemas/Test'
+        group:
+          type:
+          - string
+          - 'null'
+        order_by:
+          type:
+          - string
+          - 'null'
+        seed:
+          type: integer
+          format: uint64
+          minimum: 0
+        metrics:
+          description: Null until the job has succeeded.
+          anyOf:
+          - $ref: '#/components/schemas/Metrics'
+          - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - id
+      - version
+      - status
+      - job
+      - dataset
+      - created_at
+      - algorithm
+      - task
+      - features
+      - params
+      - preprocess
+      - test
+      - seed
+      - warnings
+    Status:
+      type: string
+      enum:
+      - queued
+      - running
+      - succeeded
+      - failed
+      - cancelled
+    Error:
+      type: object
+      properties:
+        code:
+          $ref: '#/components/schemas/Code'
+        detail:
+          description: The cause, and the way out.
+          type: string
+        errors:
+          type: array
+          items:
+            $ref: '#/components/schemas/Fault'
+      required:
+      - code
+      - detail
+    Metrics:
+      type: object
+      properties:
+        train:
+          description: On at most 2,000 sampled training rows; for a clusterer, on all of them.
+          allOf:
+          - $ref: '#/components/schemas/Scores'
+        test:
+          description: On rows that the fit had not seen. With `kfold`, on the answers of all folds together.
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+        baseline:
+          description: What always answering the majority class or the mean scores on the test rows, or else on the training rows.
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+      required:
+      - train
+    Scores:
+      anyOf:
+      - $ref: '#/components/schemas/ClassificationScores'
+      - $ref: '#/components/schemas/RegressionScores'
+      - $ref: '#/components/schemas/ClusteringScores'
+    ClassificationScores:
+      type: object
+      properties:
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        accuracy:
+          type: number
+          format: double
+        balanced_accuracy:
+          description: The mean recall of the classes that occur.
+          type:
+          - number
+          - 'null'
+          format: double
+        f1_macro:
+          description: The mean F1 of the classes that occur or are predicted.
+          type:
+          - number
+          - 'null'
+          format: double
+        log_loss:
+          type:
+          - number
+          - 'null'
+          format: double
+        auc:
+          description: The area under the ROC curve. With more than two classes, the mean of each against the rest.
+          type:
+          - number
+          - 'null'
+          format: double
+        mcc:
+          description: Matthews' correlation coefficient.
+          type:
+          - number
+          - 'null'
+          format: double
+        classes:
+          description: The model's classes, and then any label that it never saw.
+          type: array
+          items: true
+        confusion:
+          description: A row for each true class, and a column for each predicted one.
+          type: array
+          items:
+            type: array
+            items:
+              type: integer
+              format: uint
+              minimum: 0
+        by_class:
+          type: array
+          items:
+            $ref: '#/components/schemas/ClassScores'
+      required:
+      - rows
+      - accuracy
+      - classes
+      - confusion
+      - by_class
+    ClassScores:
+      type: object
+      properties:
+        class: true
+        support:
+          description: The number of rows that truly are of this class.
+          type: integer
+          format: uint
+          minimum: 0
+        precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+        f1:
+          type:
+          - number
+          - 'null'
+          format: double
+      required:
+      - class
+      - support
+    RegressionScores:
+      type: object
+      properties:
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+        mae:
+          type:
+          - number
+          - 'null'
+          format: double
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        max_error:
+          type:
+          - number
+          - 'null'
+          format: double
+        by_target:
+          type: array
+          items:
+            $ref: '#/components/schemas/TargetScores'
+      required:
+      - rows
+      - by_target
+    TargetScores:
+      type: object
+      properties:
+        target: true
+        rmse:
+          type:
+          - number
+          - 'null'
+          format: double
+        mae:
+          type:
+          - number
+          - 'null'
+          format: double
+        r2:
+          type:
+          - number
+          - 'null'
+          format: double
+        max_error:
+          type:
+          - number
+          - 'null'
+          format: double
+      required:
+      - target
+    ClusteringScores:
+      description: How tight and how far apart the clusters are, after scaling.
+      type: object
+      properties:
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        inertia:
+          description: The sum of the squared distances from rows to their centres.
+          type: number
+          format: double
+        silhouette:
+          description: Measured on at most 2,000 sampled rows.
+          type:
+          - number
+          - 'null'
+          format: double
+        davies_bouldin:
+          type:
+          - number
+          - 'null'
+          format: double
+        calinski_harabasz:
+          type:
+          - number
+          - 'null'
+          format: double
+        adjusted_rand:
+          type:
+          - number
+          - 'null'
+          format: double
+        nmi:
+          description: Mutual information over the mean of the two entropies.
+          type:
+          - number
+          - 'null'
+          format: double
+      required:
+      - rows
+      - inertia
+    ModelList:
+      description: Part of a list, newest first.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Model'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    JobList:
+      description: Part of a list, newest first.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Job'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Job:
+      type: object
+      properties:
+        id:
+          type: string
+        model:
+          description: The model that it trains or evaluates.
+          type: string
+        evaluation:
+          type:
+          - string
+          - 'null'
+        status:
+          $ref: '#/components/schemas/Status'
+        progress:
+          description: From 0 to 1.
+          type: number
+          format: double
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+        attempts:
+          description: How often it was started. A crash of the server costs one attempt.
+          type: integer
+          format: uint32
+          minimum: 0
+        created_at:
+          type: string
+        started_at:
+          type:
+          - string
+          - 'null'
+        finished_at:
+          type:
+          - string
+          - 'null'
+      required:
+      - id
+      - model
+      - status
+      - progress
+      - attempts
+      - created_at
+    PredictionsAnswer:
+      description: What a model says, and which model that was.
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        predictions:
+          description: 'For each row, in order: a class, a number, a list with a number for each target, or a cluster.'
+          type: array
+          items: true
+        classes:
+          type:
+          - array
+          - 'null'
+          items: true
+        probabilities:
+          description: For each row, the probability of each of `classes`.
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - model
+      - version
+      - predictions
+      - warnings
+    DetailsAnswer:
+      description: What a model says, and which model that was.
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - model
+      - version
+      - warnings
+      additionalProperties: true
+    ClusterReportAnswer:
+      description: What a model says, and which model that was.
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        scale:
+          description: The scaling after which distances are measured.
+          allOf:
+          - $ref: '#/components/schemas/Scale'
+        clusters:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cluster'
+        distances:
+          description: The distance between each pair of centres.
+          type: array
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+        disputed:
+          $ref: '#/components/schemas/Disputed'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - model
+      - version
+      - scale
+      - clusters
+      - distances
+      - disputed
+      - warnings
+    Cluster:
+      type: object
+      properties:
+        id:
+          type: integer
+          format: uint
+          minimum: 0
+        center:
+          description: In the user's units. A category shows its commonest level.
+          type: object
+          additionalProperties: true
+        size:
+          type: integer
+          format: uint
+          minimum: 0
+        radius:
+          description: The distance from the centre to the farthest member.
+          type: number
+          format: double
+        std:
+          description: The root mean square distance from the centre to the members.
+          type: number
+          format: double
+      required:
+      - id
+      - center
+      - size
+      - radius
+      - std
+    Disputed:
+      description: The training rows that lie within the radius of more than one cluster.
+      type: object
+      properties:
+        count:
+          type: integer
+          format: uint
+          minimum: 0
+        rows:
+          description: The first 1,000 of them, as offsets into the dataset.
+          type: array
+          items:
+            type: integer
+            format: uint32
+            minimum: 0
+      required:
+      - count
+      - rows
+    Evaluation:
+      type: object
+      properties:
+        id:
+          type: string
+        status:
+          $ref: '#/components/schemas/Status'
+        error:
+          anyOf:
+          - $ref: '#/components/schemas/Error'
+          - type: 'null'
+        job:
+          type: string
+        model:
+          type: string
+        version:
+          description: The version of the model.
+          type: integer
+          format: uint32
+          minimum: 0
+        dataset:
+          description: Null if the rows came with the request.
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+        metrics:
+          description: Null until the job has succeeded.
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - id
+      - status
+      - job
+      - model
+      - version
+      - created_at
+      - warnings
+    EvaluationList:
+      description: Part of a list, newest first.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Evaluation'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Health:
+      type: object
+      properties:
+        status:
+          type: string
+        version:
+          type: string
+      required:
+      - status
+      - version

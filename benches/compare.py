@@ -51,9 +51,17 @@ def compare(names: list[str], seed: int, size: float) -> None:
     ratios = []
     for name in names:
         ours, our_quality = time_trainyard(name, seed, size)
-        (theirs, their_quality), peer = min((in_own_process(time_peer, name, x, seed, size), x) for x in PEERS[name])
+        (theirs, their_quality), peer = min(
+            (in_own_process(time_peer, name, x, seed, size), x) for x in PEERS[name]
+        )
         ratios.append(theirs / ours)
-        cells = [name, f"{ours:.3f} s", f"{peer}, {theirs:.3f} s", f"{ratios[-1]:.1f}×", f"{WORKLOADS[name].goal}×"]
+        cells = [
+            name,
+            f"{ours:.3f} s",
+            f"{peer}, {theirs:.3f} s",
+            f"{ratios[-1]:.1f}×",
+            f"{WORKLOADS[name].goal}×",
+        ]
         print("|", " | ".join([*cells, f"{our_quality:.3f}", f"{their_quality:.3f}"]), "|", flush=True)
     print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×\n")
 

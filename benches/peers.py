@@ -9,8 +9,8 @@ import numpy as np
 
 from workloads import Array, Data
 
-type Work = Callable[[], Array]
-type Peer = Callable[[Data, dict[str, Any]], Work]
+Work = Callable[[], Array]
+Peer = Callable[[Data, dict[str, Any]], Work]
 
 
 def sklearn_mlp(data: Data, params: dict[str, Any]) -> Work:
@@ -19,7 +19,11 @@ def sklearn_mlp(data: Data, params: dict[str, Any]) -> Work:
     warnings.simplefilter("ignore")
     epochs = params["epochs"]
     model = MLPClassifier(
-        params["hidden"], batch_size=params["batch_size"], max_iter=epochs, n_iter_no_change=epochs, random_state=0
+        params["hidden"],
+        batch_size=params["batch_size"],
+        max_iter=epochs,
+        n_iter_no_change=epochs,
+        random_state=0,
     )
     return lambda: model.fit(data.x, data.y).predict(data.test_x)
 
@@ -33,7 +37,9 @@ def torch_mlp(data: Data, params: dict[str, Any]) -> Work:
 
     def work() -> Array:
         torch.manual_seed(0)
-        layers = [part for pair in zip(sizes, sizes[1:], strict=False) for part in (nn.Linear(*pair), nn.ReLU())]
+        layers = [
+            part for pair in zip(sizes, sizes[1:], strict=False) for part in (nn.Linear(*pair), nn.ReLU())
+        ]
         network = nn.Sequential(*layers, nn.Linear(sizes[-1], int(y.max()) + 1))
         optimizer = torch.optim.Adam(network.parameters(), params["learning_rate"], fused=True)
         for _ in range(params["epochs"]):
@@ -65,7 +71,9 @@ def intelex_kmeans(data: Data, params: dict[str, Any]) -> Work:
     from sklearnex.cluster import KMeans
 
     # A random start is its quickest, and no tolerance is what the others have.
-    model = KMeans(params["k"], init="random", n_init=1, max_iter=params["max_iterations"], tol=0, random_state=0)
+    model = KMeans(
+        params["k"], init="random", n_init=1, max_iter=params["max_iterations"], tol=0, random_state=0
+    )
     return lambda: model.fit(data.x).labels_
 
 
@@ -89,7 +97,9 @@ def faiss_knn(data: Data, params: dict[str, Any]) -> Work:
 def scipy_knn(data: Data, params: dict[str, Any]) -> Work:
     from scipy.spatial import KDTree
 
-    return lambda: vote(data, KDTree(data.x, balanced_tree=False).query(data.test_x, params["k"], workers=-1)[1])
+    return lambda: vote(
+        data, KDTree(data.x, balanced_tree=False).query(data.test_x, params["k"], workers=-1)[1]
+    )
 
 
 NETWORKS: dict[str, Peer] = {"scikit-learn": sklearn_mlp, "PyTorch": torch_mlp}

@@ -17,7 +17,7 @@ from server import HERE, WORK, Server
 from timing import best_of_three, in_own_process
 from workloads import friedman, to_csv
 
-type Finding = tuple[str, str, str]
+Finding = tuple[str, str, str]
 
 ENDLESS_FIT = {"dataset": "rows", "algorithm": "mlp", "target": "y"} | {
     "params": {"hidden": [512, 512], "epochs": 1_000_000, "batch_size": 512}
@@ -40,14 +40,27 @@ def upload(seed: int, size: float) -> Iterator[Finding]:
     runs = []
     for _ in range(3):
         with Server() as server:
-            command = ["curl", "-sSf", "-H", f"@{server.directory.name}/admin-auth", "-X", "POST", "-T", str(path)]
+            command = [
+                "curl",
+                "-sSf",
+                "-H",
+                f"@{server.directory.name}/admin-auth",
+                "-X",
+                "POST",
+                "-T",
+                str(path),
+            ]
             start = time.perf_counter()
             subprocess.run([*command, f"{server.url}/v1/datasets"], check=True, stdout=subprocess.DEVNULL)
             runs.append((time.perf_counter() - start, server.megabytes("VmHWM")))
     polars = in_own_process(time_polars, path)
     path.unlink()
     path.with_suffix(".parquet").unlink()
-    yield f"Upload of {megabytes:.0f} MB of CSV", f"{min(runs)[0]:.3f} s", f"polars to Parquet: {polars:.3f} s"
+    yield (
+        f"Upload of {megabytes:.0f} MB of CSV",
+        f"{min(runs)[0]:.3f} s",
+        f"polars to Parquet: {polars:.3f} s",
+    )
     yield "Its peak memory", f"{max(run[1] for run in runs) / megabytes:.1f}× the file", "under 3×"
 
 
@@ -82,7 +95,9 @@ def one_row(seed: int) -> Iterator[Finding]:
     peer = fastapi_rate(body)
     with Server() as server:
         server.post("/v1/datasets?name=rows", to_csv(data.x, data.y))
-        server.post("/v1/models?wait=60", ENDLESS_FIT | {"name": "small", "params": {"hidden": [64], "epochs": 5}})
+        server.post(
+            "/v1/models?wait=60", ENDLESS_FIT | {"name": "small", "params": {"hidden": [64], "epochs": 5}}
+        )
         server.settle()
         health, ours = rate(f"{server.url}/healthz", server.auth), rate(server.url + path, server.auth, body)
         ratios = f"{ours / health:.2f} of `/healthz`, {ours / peer:.0f}× FastAPI"
@@ -94,7 +109,11 @@ def one_row(seed: int) -> Iterator[Finding]:
             start = time.perf_counter()
             server.send("POST", path, body)
             waits.append(time.perf_counter() - start)
-        yield "Their 99th percentile while a fit fills the cores", f"{np.quantile(waits, 0.99) * 1e3:.1f} ms", "under 10 ms"
+        yield (
+            "Their 99th percentile while a fit fills the cores",
+            f"{np.quantile(waits, 0.99) * 1e3:.1f} ms",
+            "under 10 ms",
+        )
 
         start = time.perf_counter()
         server.post(f"/v1/jobs/{job}/cancel")

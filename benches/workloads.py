@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-type Array = np.ndarray[Any, Any]
+Array = np.ndarray[Any, Any]
 
 FASHION = Path("/usr/share/datasets/fashion-mnist")
 
@@ -37,7 +37,9 @@ def friedman(rows: int, columns: int, test_rows: int) -> Callable[[int, float], 
     def make(seed: int, size: float) -> Data:
         random, count = np.random.default_rng(seed), int(rows * size)
         u = random.random((count + int(test_rows * size), columns))
-        value = 10 * np.sin(np.pi * u[:, 0] * u[:, 1]) + 20 * (u[:, 2] - 0.5) ** 2 + 10 * u[:, 3] + 5 * u[:, 4]
+        value = (
+            10 * np.sin(np.pi * u[:, 0] * u[:, 1]) + 20 * (u[:, 2] - 0.5) ** 2 + 10 * u[:, 3] + 5 * u[:, 4]
+        )
         value += random.normal(size=len(u))
         y = np.digitize(value, np.quantile(value, [0.25, 0.5, 0.75]))
         x = ((u - 0.5) * 12**0.5).astype(np.float32)
@@ -55,7 +57,9 @@ def blobs(seed: int, size: float) -> Data:
 
 def fashion(unit: float) -> Callable[[int, float], Data]:
     def read(name: str, header: int) -> Array:
-        return np.frombuffer(gzip.decompress((FASHION / f"{name}-ubyte.gz").read_bytes()), np.uint8, offset=header)
+        return np.frombuffer(
+            gzip.decompress((FASHION / f"{name}-ubyte.gz").read_bytes()), np.uint8, offset=header
+        )
 
     def make(seed: int, size: float) -> Data:
         x, test_x = (read(f"{part}-images-idx3", 16).reshape(-1, 784) for part in ("train", "t10k"))
@@ -95,5 +99,7 @@ def quality(data: Data, answers: Array) -> float:
     """Accuracy; or for clusters, the share of the variance that they explain."""
     if data.test_y is not None:
         return float((answers == data.test_y).mean())
-    within = sum(data.x[answers == label].var(axis=0).sum() * (answers == label).sum() for label in np.unique(answers))
+    within = sum(
+        data.x[answers == label].var(axis=0).sum() * (answers == label).sum() for label in np.unique(answers)
+    )
     return float(1 - within / len(data.x) / data.x.var(axis=0, dtype=np.float64).sum())

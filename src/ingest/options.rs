@@ -9,6 +9,7 @@ use crate::error::{Code, Error, Result, quoted, suggestion};
 use crate::table::{Kind, find_name};
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[schemars(inline)]
 pub struct Options {
     /// The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.
     pub delimiter: Option<String>,

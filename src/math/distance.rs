@@ -3,8 +3,8 @@
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
-use super::row;
 use super::simd::Aligned;
+use super::{prefetch, row};
 
 /// The exact squared distance. It gives the same bits on every processor.
 #[inline(always)]
@@ -77,9 +77,7 @@ impl Panel {
     #[inline(never)]
     pub fn fill(&mut self, points: &Array2<f64>, members: &[u32], factor: f64) {
         let width = points.ncols();
-        // Asking for every row before using any lets the waits for memory overlap.
-        let lines = members.iter().flat_map(|&member| row(points, member as usize).chunks(8));
-        std::hint::black_box(lines.fold(0, |bits, line| bits ^ line[0].to_bits()));
+        prefetch(members.iter().map(|&member| row(points, member as usize)));
         let coordinates = &mut self.0.as_chunks_mut::<PANEL>().0[..width];
         for (quarter, four) in members.chunks(4).enumerate() {
             let [a, b, c, d] =

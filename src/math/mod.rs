@@ -38,6 +38,13 @@ pub fn softmax(scores: &mut [f64]) -> f64 {
     top + sum.ln()
 }
 
+/// Asks for all of `rows` before any is used, which lets the waits for memory overlap.
+#[inline(always)]
+pub fn prefetch<'a, T: bytemuck::Pod>(rows: impl Iterator<Item = &'a [T]>) {
+    let lines = rows.flat_map(|row| bytemuck::cast_slice::<T, u8>(row).chunks(64));
+    std::hint::black_box(lines.fold(0, |bits, line| bits ^ line[0]));
+}
+
 /// The values of a matrix that was made here, row after row.
 pub fn flat<T>(matrix: &ndarray::Array2<T>) -> &[T] {
     matrix.as_slice().expect("matrices are made in row order")

@@ -10,6 +10,7 @@ use super::network::{Network, Pass};
 use crate::learn::Target;
 use crate::math::dense::{Band, Dense, transposed_product};
 use crate::math::optimizer::{Slots, Step};
+use crate::math::prefetch;
 
 /// Less work than so many multiplications is not worth another thread.
 const WORK_PER_SHARD: usize = 1 << 20;
@@ -129,6 +130,7 @@ impl Examples {
     /// Takes `members` forward through `network`, and returns their summed loss.
     fn score(&self, network: &Network, pass: &mut Pass, members: &[u32], share: f32) -> f64 {
         pass.rows = members.len();
+        prefetch(members.iter().map(|&member| self.inputs.row(member as usize)));
         for (at, &member) in members.iter().enumerate() {
             pass.signals[0].row_mut(at).copy_from_slice(self.inputs.row(member as usize));
         }
