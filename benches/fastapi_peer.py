@@ -14,10 +14,12 @@ names = [f"x{column}" for column in range(30)]
 app = FastAPI()
 
 
-@app.post("/predict")
 async def predict(request: Request) -> dict[str, Any]:
     if request.headers.get("authorization") != "Bearer peer":
         raise HTTPException(401)
     rows = (await request.json())["rows"]
     probabilities = model.predict_proba(np.array([[row[name] for name in names] for row in rows], np.float32))
     return {"predictions": probabilities.argmax(axis=1).tolist(), "probabilities": probabilities.tolist()}
+
+
+app.add_api_route("/predict", predict, methods=["POST"], response_model=None)

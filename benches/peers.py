@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable
 from importlib import import_module
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -37,9 +38,7 @@ def torch_mlp(data: Data, params: dict[str, Any]) -> Work:
 
     def work() -> Array:
         torch.manual_seed(0)
-        layers = [
-            part for pair in zip(sizes, sizes[1:], strict=False) for part in (nn.Linear(*pair), nn.ReLU())
-        ]
+        layers = [part for pair in pairwise(sizes) for part in (nn.Linear(*pair), nn.ReLU())]
         network = nn.Sequential(*layers, nn.Linear(sizes[-1], int(y.max()) + 1))
         optimizer = torch.optim.Adam(network.parameters(), params["learning_rate"], fused=True)
         for _ in range(params["epochs"]):

@@ -33,9 +33,9 @@ class Server:
         self.process.communicate()
         self.directory.cleanup()
 
-    def send(self, method: str, path: str, body: Any = None) -> bytes:
+    def send(self, method: str, path: str, body: object = None) -> bytes:
         connection = http.client.HTTPConnection(self.url.removeprefix("http://"))
-        content = json.dumps(body) if isinstance(body, dict) else body
+        content = body if body is None or isinstance(body, bytes | str) else json.dumps(body)
         connection.request(method, path, content, {"Authorization": self.auth.split(": ")[1]})
         reply = connection.getresponse()
         answer = reply.read()
@@ -44,8 +44,8 @@ class Server:
             raise RuntimeError(answer.decode())
         return answer
 
-    def post(self, path: str, body: Any = None) -> Any:
-        return json.loads(self.send("POST", path, body))
+    def post(self, path: str, body: object = None) -> dict[str, Any]:
+        return dict(json.loads(self.send("POST", path, body)))
 
     def megabytes(self, field: str) -> float:
         """VmRSS is the memory in use, and VmHWM its peak."""

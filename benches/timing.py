@@ -4,7 +4,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
-from typing import Any
 
 
 def best_of_three[T](work: Callable[[], T], before: Callable[[], object] = lambda: None) -> tuple[float, T]:
@@ -17,7 +16,7 @@ def best_of_three[T](work: Callable[[], T], before: Callable[[], object] = lambd
     return min(times), result
 
 
-def in_own_process[T](work: Callable[..., T], *arguments: Any) -> T:
+def in_own_process[T](work: Callable[..., T], *arguments: object) -> T:
     """The threads of one library keep spinning after its work, and would slow the next."""
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
         return pool.submit(work, *arguments).result()
