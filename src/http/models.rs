@@ -78,8 +78,8 @@ async fn list(
 ) -> Result<Json<Page<Model>>> {
     let [name, algorithm, dataset] =
         [&query.name, &query.algorithm, &query.dataset].map(Option::as_deref);
-    let filter = ModelFilter { name, algorithm, dataset, status: query.status };
-    service.models(user, filter, query.paging.window()?).await.map(Json)
+    let filter = ModelFilter { name, algorithm, status: query.status };
+    service.models(user, filter, dataset, query.paging.window()?).await.map(Json)
 }
 
 async fn show(

@@ -9,7 +9,9 @@ use crate::table::{Column, Kind, Labels, MISSING, Numbers, Values};
 
 /// Whether whole numbers are few and repeat, as the names of classes do.
 pub fn looks_like_classes(distinct: &[f64], cells: usize) -> bool {
-    distinct.len() <= 20 && distinct.len() < cells && distinct.iter().all(|x| x.fract() == 0.0)
+    distinct.len() <= 20
+        && 3 * distinct.len() <= 2 * cells
+        && distinct.iter().all(|x| x.fract() == 0.0)
 }
 
 pub struct Typist<'a> {

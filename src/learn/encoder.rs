@@ -12,8 +12,6 @@ use crate::math::simd::vectorised;
 use crate::math::{argmax, flat_mut, grain};
 use crate::table::{Cell, Column, Kind, Labels, MISSING, Numbers, Values};
 
-/// Only the commonest levels of a category get an input each. The others share having none.
-const MOST_LEVELS: usize = 256;
 /// A column with no gaps needs its median only for later rows, so a sample of this size will do.
 const MEDIAN_SAMPLE: usize = 2048;
 /// Rows are encoded this many at a time, which keeps their part of the matrix in cache.
@@ -26,7 +24,7 @@ pub struct Preprocess {
     pub impute: Impute,
 }
 
-/// How numbers are scaled: to mean 0 and deviation 1, to the range from 0 to 1, or not at all.
+/// How numbers are scaled: to a deviation of 1, to a range of 1, or not at all. They are always centred.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Scale {
@@ -57,8 +55,9 @@ enum Coding {
     /// The input is `(value − center) × factor`. Numbers are centred under every scaling: that
     /// changes no distance and no family of models, and keeps far-off values precise in `f32`.
     Number { fill: f64, center: f64, factor: f64 },
-    /// The code of each input's level, in rising order.
-    OneHot { codes: Vec<u32> },
+    /// The code of each input's level, in rising order. A missing cell counts as `fill`:
+    /// a level of its own if training had any, and else the commonest.
+    OneHot { codes: Vec<u32>, fill: u32 },
 }
 
 /// A type of float that inputs can be written as.
@@ -82,6 +81,9 @@ impl Input for f64 {
 }
 
 impl Encoder {
+    /// Only the commonest levels of a category get an input each. The others share having none.
+    pub const MOST_LEVELS: usize = 256;
+
     pub fn fit(inputs: &Inputs, preprocess: Preprocess) -> Self {
         let columns = inputs.columns.par_iter().with_min_len(grain(inputs.rows.len()));
         let codings = columns.map_init(Vec::new, |buffer, column| match &column.values {
@@ -101,7 +103,7 @@ impl Encoder {
     /// The most inputs that `column` can become.
     pub fn most_inputs(column: &Column) -> usize {
         match &column.values {
-            Values::Labels(labels) => MOST_LEVELS.min(labels.levels.len() + 1),
+            Values::Labels(labels) => Self::MOST_LEVELS.min(labels.levels.len() + 1),
             Values::Numbers(_) => 1,
         }
     }
@@ -124,9 +126,12 @@ impl Encoder {
             for (coding, column) in self.codings.iter().zip(inputs.columns) {
                 let out = &mut out[first..];
                 match (coding, &column.values) {
-                    (Coding::OneHot { codes }, Values::Labels(labels)) => {
+                    (Coding::OneHot { codes, fill }, Values::Labels(labels)) => {
                         for (out, &row) in out.chunks_mut(stride).zip(rows) {
-                            if let Ok(slot) = codes.binary_search(&labels.codes[row as usize]) {
+                            let code = &labels.codes[row as usize];
+                            if let Ok(slot) =
+                                codes.binary_search(if *code == MISSING { fill } else { code })
+                            {
                                 out[slot] = T::bounded(1.0);
                             }
                         }
@@ -149,7 +154,7 @@ impl Encoder {
     pub fn input_names(&self, features: &[Column]) -> Vec<String> {
         let names = |(coding, column): (&Coding, &Column)| match coding {
             Coding::Number { .. } => vec![column.name.clone()],
-            Coding::OneHot { codes } => codes
+            Coding::OneHot { codes, .. } => codes
                 .iter()
                 .map(|&code| format!("{}={}", column.name, level(column, code)))
                 .collect(),
@@ -172,7 +177,7 @@ impl Encoder {
             let inputs =
                 point.split_off(..coding.width()).expect("the point is as wide as the encoder");
             let value = match *coding {
-                Coding::OneHot { ref codes } => level(column, codes[argmax(inputs)]),
+                Coding::OneHot { ref codes, .. } => level(column, codes[argmax(inputs)]),
                 Coding::Number { center, factor, .. } => {
                     let value = center + if factor == 0.0 { 0.0 } else { inputs[0] / factor };
                     Cell::of_number(
@@ -206,10 +211,12 @@ impl Coding {
         let unit = match preprocess.scale {
             Scale::Standard => moments.std,
             Scale::Minmax => moments.max - moments.min,
-            Scale::None => moments.count.min(1) as f64,
+            Scale::None => 1.0,
         };
         // A constant or empty column has nothing to teach, so it scales to zero.
-        let factor = Some(1.0 / unit).filter(|factor| factor.is_finite()).unwrap_or(0.0);
+        // Values that differ only by rounding, as 0.3 and 0.1 + 0.2 do, are constant too.
+        let varies = moments.max - moments.min > 4.0 * f64::EPSILON * moments.mean.abs();
+        let factor = Some(1.0 / unit).filter(|factor| varies && factor.is_finite()).unwrap_or(0.0);
         // A whole centre keeps whole numbers whole, and so keeps ties between distances exact.
         let keeps_whole = preprocess.scale == Scale::None && moments.max - moments.min >= 1.0;
         Self::Number {
@@ -223,16 +230,17 @@ impl Coding {
         let counts = labels.counts(rows.iter().map(|&row| row as usize));
         let mut present: Vec<usize> = (0..counts.len()).filter(|&code| counts[code] > 0).collect();
         present.sort_by_key(|&code| std::cmp::Reverse(counts[code]));
-        present.truncate(MOST_LEVELS);
+        let fill = if counts[labels.levels.len()] > 0 { MISSING } else { present[0] as u32 };
+        present.truncate(Encoder::MOST_LEVELS);
         present.sort_unstable();
         let code = |code| if code == labels.levels.len() { MISSING } else { code as u32 };
-        Self::OneHot { codes: present.into_iter().map(code).collect() }
+        Self::OneHot { codes: present.into_iter().map(code).collect(), fill }
     }
 
     fn width(&self) -> usize {
         match self {
             Self::Number { .. } => 1,
-            Self::OneHot { codes } => codes.len(),
+            Self::OneHot { codes, .. } => codes.len(),
         }
     }
 

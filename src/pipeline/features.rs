@@ -2,10 +2,8 @@
 
 use super::Train;
 use crate::error::{Error, Result, Warning, listed, quoted};
-use crate::table::{Cell, Column, Kind, Table};
-
-const IDENTIFIER_WORDS: [&str; 9] =
-    ["id", "uuid", "guid", "index", "idx", "row", "rowid", "rownames", "key"];
+use crate::learn::Encoder;
+use crate::table::{Cell, Column, Kind, Table, Values};
 
 /// The positions of the features. `reserved` holds the targets and the columns that steer splits.
 pub fn choose(
@@ -41,7 +39,7 @@ pub fn choose(
     let note = (!skipped.is_empty()).then(|| {
         let names = listed(skipped.iter().map(|&at| &table.columns[at].name));
         format!(
-            "Left out as identifiers or free text: {names}. List a column in `features` to use it."
+            "Left out as identifiers or free text: {names}. List a column in `features` to use it, or name it as `group` to keep its rows together."
         )
     });
     if features.is_empty() {
@@ -52,6 +50,16 @@ pub fn choose(
         ));
     }
     warnings.extend(note.map(|message| Warning::new("columns_left_out", message)));
+    let is_crowded = |column: &&Column| matches!(&column.values, Values::Labels(x) if x.levels.len() > Encoder::MOST_LEVELS);
+    warnings.extend(features.iter().map(|&at| &table.columns[at]).filter(is_crowded).map(
+        |column| {
+            let (name, most) = (quoted(&column.name), Encoder::MOST_LEVELS);
+            Warning::new(
+                "rare_levels_merged",
+                format!("In column {name}, all but the {most} commonest levels count as one."),
+            )
+        },
+    ));
     Ok(features)
 }
 
@@ -72,24 +80,25 @@ pub fn positions(table: &Table, names: &[String], pointer: &str) -> Result<Vec<u
     names.iter().enumerate().map(position).collect()
 }
 
-/// A column that only tells rows apart. In a sorted file it would give the answer away.
+/// A column that only tells rows or subjects apart. In a sorted file it would give the answer away.
 /// Its values alone cannot show that, since x = 1, 2, 3… may be a measurement, so its name must too.
 fn is_identifier(column: &Column) -> bool {
-    let name = column.name.as_str();
-    let lower = name.to_lowercase();
+    let (name, lower) = (column.name.as_str(), column.name.to_lowercase());
     let words: Vec<_> =
         lower.split(|c: char| !c.is_alphanumeric()).filter(|word| !word.is_empty()).collect();
-    let is_named_so = match words[..] {
-        []
-        | ["no" | "nr"]
-        | ["unnamed", ..]
-        | ["row", "number" | "num" | "no" | "names"]
-        | ["id", ..] => true,
-        [word] => IDENTIFIER_WORDS.contains(&word) || name.ends_with("Id") || name.ends_with("ID"),
-        [.., last] => IDENTIFIER_WORDS[..3].contains(&last),
-    };
+    let is_id = matches!(words[..], ["id", ..] | [.., "id" | "uuid" | "guid"])
+        || name.ends_with("Id")
+        || name.ends_with("ID");
+    let is_counter = matches!(
+        words[..],
+        [] | ["unnamed", ..]
+            | ["index" | "idx" | "key" | "row" | "rowid" | "rownum" | "rownames"]
+            | ["row" | "record", "index" | "number" | "num" | "names"]
+            | ["index", "level", _]
+            | [.., "no" | "nr"]
+    );
     let is_unnamed = matches!(words[..], ["column", number] if number.parse::<usize>().is_ok());
-    if !(is_named_so || is_unnamed) || column.rows() < 2 {
+    if !(is_id || is_counter || is_unnamed) || column.rows() < 2 {
         return false;
     }
     // A nameless column must also be about as dense as row numbers are.
@@ -98,6 +107,7 @@ fn is_identifier(column: &Column) -> bool {
         Cell::Number(number) => number.fract() == 0.0 && number.abs() <= reach,
         cell => matches!(cell, Cell::Text(_) | Cell::Missing),
     };
-    // A few repeats or gaps do not make an identifier a measurement.
-    (0..column.rows()).all(can_name_a_row) && column.distinct_keys().len() * 10 >= column.rows() * 9
+    // A patient's id repeats in each of her rows. A few ids, such as those of shops, are categories.
+    let enough = (column.rows() * 9).div_ceil(10).min(if is_id { 21 } else { usize::MAX });
+    (0..column.rows()).all(can_name_a_row) && column.distinct_keys().len() >= enough
 }

@@ -194,6 +194,13 @@ fn choose_task(
             ))
         }
         (None, &[only], _) => Ok(only),
+        (None, _, [target]) if matches!(target.kind, Kind::Text | Kind::Datetime) => {
+            let detail = format!(
+                r#"{} holds dates or words that hardly repeat. Check its type, or send "task": "classification" to take each as a class."#,
+                quoted(&target.name)
+            );
+            Err(Error::invalid("/target", detail))
+        }
         (None, _, [target]) if target.kind != Kind::Number => Ok(Task::Classification),
         (None, _, [target]) => {
             let present = (0..target.rows()).filter(|&row| !target.key(row).is_nan()).count();

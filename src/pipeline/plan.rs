@@ -98,7 +98,7 @@ impl<'a> Plan<'a> {
                 .then(|| goal.outputs().into_iter().map(Cell::to_json).collect()),
             params: configured.params,
             preprocess: request.preprocess,
-            test: request.test.resolved(asked_method.unwrap_or(usual_method)),
+            test: request.test.resolved(asked_method.unwrap_or(usual_method), goal.task),
             group: group.map(|at| column(at).name.clone()),
             order_by: order_by.map(|at| column(at).name.clone()),
             seed: request.seed,
@@ -210,6 +210,13 @@ impl<'a> Plan<'a> {
         self.check_rows(&self.truth.rows, "the table")?;
         // The first split is the one with the fewest training rows.
         let Some(split) = self.splits()?.next() else { return Ok(()) };
+        if self.order_by.is_some()
+            && self.group.is_some()
+            && 2 * split.train.len() < split.test.len().max(1)
+        {
+            let detail = "The groups overlap in time, so no split keeps both them and the order. Send only `group` or only `order_by`.";
+            return Err(Error::invalid("/order_by", detail));
+        }
         match (split.test.is_empty(), was_asked) {
             (false, _) => self.check_rows(&split.train, "the training part of the split"),
             (true, true) => {
@@ -217,7 +224,7 @@ impl<'a> Plan<'a> {
                 Err(Error::invalid("/test/fraction", detail))
             }
             (true, false) => {
-                self.description.test = Test::default().resolved(Method::None);
+                self.description.test = Test::default().resolved(Method::None, self.goal.task);
                 let message =
                     "There are too few rows or groups to hold any out, so the model is not tested.";
                 self.description.warnings.push(Warning::new("not_tested", message));

@@ -17,6 +17,8 @@ use crate::table::{Cell, Column, Kind, Table, Values};
 pub struct Predictor {
     /// The feature columns, without rows.
     pub features: Table,
+    /// For each feature, the codes of the levels that only the test rows had.
+    untrained: Vec<Vec<u32>>,
     goal: Goal,
     model: Box<dyn Model>,
 }
@@ -24,26 +26,44 @@ pub struct Predictor {
 #[derive(Serialize, Deserialize)]
 struct Saved<T, G> {
     features: T,
+    untrained: Vec<Vec<u32>>,
     goal: G,
     model: SavedModel,
 }
 
 impl Predictor {
-    pub(super) fn new(features: Table, goal: Goal, model: Box<dyn Model>) -> Self {
-        Self { features, goal, model }
+    pub(super) fn new(
+        features: Table,
+        trained_on: &Inputs,
+        goal: Goal,
+        model: Box<dyn Model>,
+    ) -> Self {
+        let untrained = |column: &&Column| {
+            let Values::Labels(labels) = &column.values else { return Vec::new() };
+            let counts = labels.counts(trained_on.rows.iter().map(|&row| row as usize));
+            (0..labels.levels.len() as u32).filter(|&code| counts[code as usize] == 0).collect()
+        };
+        Self {
+            features,
+            untrained: trained_on.columns.iter().map(untrained).collect(),
+            goal,
+            model,
+        }
     }
 
     pub(super) fn save(&self, algorithm: &Algorithm) -> Result<Vec<u8>> {
+        let Self { features, untrained, goal, model } = self;
         codec::encode(&Saved {
-            features: &self.features,
-            goal: &self.goal,
-            model: algorithm.save(&*self.model)?,
+            features,
+            untrained: untrained.clone(),
+            goal,
+            model: algorithm.save(&**model)?,
         })
     }
 
     pub fn load(bytes: &[u8], registry: &Registry) -> Result<Self> {
-        let Saved { features, goal, model } = codec::decode(bytes)?;
-        Ok(Self { features, goal, model: registry.load(&model)? })
+        let Saved { features, untrained, goal, model } = codec::decode(bytes)?;
+        Ok(Self { features, untrained, goal, model: registry.load(&model)? })
     }
 
     pub fn footprint(&self) -> Footprint {
@@ -138,12 +158,24 @@ impl Predictor {
         table: &'a Table,
         warnings: &mut Vec<Warning>,
     ) -> Vec<&'a Column> {
-        for (column, known) in table.columns.iter().zip(&self.features.columns) {
-            if let (Values::Labels(labels), Values::Labels(known)) = (&column.values, &known.values)
-                && labels.levels.len() > known.levels.len()
-            {
-                let (name, unseen) =
-                    (quoted(&column.name), listed(&labels.levels[known.levels.len()..]));
+        for ((column, known), untrained) in
+            table.columns.iter().zip(&self.features.columns).zip(&self.untrained)
+        {
+            let (Values::Labels(labels), Values::Labels(known)) = (&column.values, &known.values)
+            else {
+                continue;
+            };
+            let is_unseen = |code: &&u32| {
+                **code as usize >= known.levels.len() || untrained.binary_search(code).is_ok()
+            };
+            let unseen: indexmap::IndexSet<_> = labels
+                .codes
+                .iter()
+                .filter(is_unseen)
+                .filter_map(|&code| labels.levels.get(code as usize))
+                .collect();
+            if !unseen.is_empty() {
+                let (name, unseen) = (quoted(&column.name), listed(unseen));
                 let message = format!(
                     "In column {name}, training never saw {unseen}. Such a cell counts as none of the known categories."
                 );

@@ -68,7 +68,7 @@ pub struct Test {
     /// The rows for the method `dataset`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
-    /// After scoring, fit the served model on all rows. Default: only with `kfold`.
+    /// After scoring, fit the served model on all rows. Default: with `kfold`, and for a clusterer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refit: Option<bool>,
 }
@@ -116,13 +116,16 @@ impl Test {
     }
 
     /// With `method` and its defaults filled in.
-    pub fn resolved(&self, method: Method) -> Self {
+    pub fn resolved(&self, method: Method, task: Task) -> Self {
+        let splits_table = matches!(method, Method::Holdout | Method::Kfold);
+        // Assignments are matched to the table by position, so a clusterer must have seen every row.
+        let usually_refits = method == Method::Kfold || task == Task::Clustering;
         Self {
             method: Some(method),
             fraction: (method == Method::Holdout).then(|| self.fraction.unwrap_or(0.2)),
             folds: (method == Method::Kfold).then(|| self.folds.unwrap_or(5)),
             dataset: self.dataset.clone(),
-            refit: Some(self.refit.unwrap_or(method == Method::Kfold)),
+            refit: Some(splits_table && self.refit.unwrap_or(usually_refits)),
         }
     }
 }

@@ -4,7 +4,7 @@ use rand::seq::SliceRandom;
 
 use crate::error::{Error, Result, quoted};
 use crate::math::random::seeded;
-use crate::table::Column;
+use crate::table::{Column, Values};
 
 /// Both sides are in rising order.
 pub struct Split {
@@ -19,7 +19,7 @@ pub struct Lineup<'a> {
     places: Vec<usize>,
     /// By place: the unit's class. Units of a class are adjacent, unless they follow an order.
     strata: Vec<u32>,
-    is_ordered: bool,
+    order_by: Option<&'a Column>,
 }
 
 impl<'a> Lineup<'a> {
@@ -28,7 +28,7 @@ impl<'a> Lineup<'a> {
         rows: &'a [u32],
         classes: Option<&[u32]>,
         group: Option<&Column>,
-        order_by: Option<&Column>,
+        order_by: Option<&'a Column>,
         seed: u64,
     ) -> Result<Self> {
         if let Some(column) = order_by
@@ -37,6 +37,13 @@ impl<'a> Lineup<'a> {
             let detail = format!(
                 "Row {} has no {}, so its order is unknown. Fill it in.",
                 row + 1,
+                quoted(&column.name)
+            );
+            return Err(Error::invalid("/order_by", detail));
+        }
+        if let Some(column) = order_by.filter(|column| !sorts_in_time(column)) {
+            let detail = format!(
+                "{} holds words, whose order is unknown. Order by numbers or dates.",
                 quoted(&column.name)
             );
             return Err(Error::invalid("/order_by", detail));
@@ -75,7 +82,7 @@ impl<'a> Lineup<'a> {
             rows,
             places: units.into_iter().map(|unit| place_of[unit]).collect(),
             strata: lineup.into_iter().map(stratum).collect(),
-            is_ordered: order_by.is_some(),
+            order_by,
         })
     }
 
@@ -83,7 +90,7 @@ impl<'a> Lineup<'a> {
     pub fn holdout(&self, fraction: f64) -> Split {
         let count = self.strata.len();
         let due = |units: usize| (units as f64 * fraction).round() as usize;
-        if self.is_ordered {
+        if self.order_by.is_some() {
             let cut = count.saturating_sub(due(count)).max(1);
             return self.split(|place| Some(place >= cut));
         }
@@ -99,12 +106,12 @@ impl<'a> Lineup<'a> {
     }
 
     pub fn most_folds(&self) -> usize {
-        self.strata.len() - usize::from(self.is_ordered)
+        self.strata.len() - usize::from(self.order_by.is_some())
     }
 
     /// Fold `index` of `folds`. Under an order, each fold trains only on what came before it.
     pub fn fold(&self, index: usize, folds: usize) -> Split {
-        if !self.is_ordered {
+        if self.order_by.is_none() {
             return self.split(|place| Some(place % folds == index));
         }
         let stage = |place: usize| place * (folds + 1) / self.strata.len();
@@ -121,14 +128,34 @@ impl<'a> Lineup<'a> {
                 .map(|x| *x.0)
                 .collect()
         };
-        Split { train: side(false), test: side(true) }
+        let mut split = Split { train: side(false), test: side(true) };
+        if let Some(column) = self.order_by {
+            // A group that began early can last into the time that is tested.
+            let start = split
+                .test
+                .iter()
+                .map(|&row| column.key(row as usize))
+                .fold(f64::INFINITY, f64::min);
+            split.train.retain(|&row| column.key(row as usize) < start);
+        }
+        split
     }
+}
+
+/// Words sort by their spelling, which is their order in time only for the likes of `2024-Q1` and `week 07`.
+fn sorts_in_time(column: &Column) -> bool {
+    let Values::Labels(labels) = &column.values else { return true };
+    let mut shapes =
+        labels.levels.iter().map(|level| level.replace(|c: char| c.is_ascii_digit(), "0"));
+    let first = shapes.next().unwrap_or_default();
+    let numbers: Vec<_> = first.split(|c| c != '0').filter(|digits| !digits.is_empty()).collect();
+    matches!(numbers[..], [_] | ["0000", ..]) && shapes.all(|shape| shape == first)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::{Kind, Numbers, Values};
+    use crate::table::{Kind, Numbers};
 
     fn column(value: impl Fn(u32) -> u32) -> Column {
         let values: Vec<f64> = (0..100).map(|row| value(row).into()).collect();

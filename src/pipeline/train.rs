@@ -55,10 +55,16 @@ impl Plan<'_> {
             let ctx = ctx.nth(index, fit_count);
             let is_served = index + 1 == fit_count;
             let model = self.fit(&train, &if is_served { ctx } else { ctx.fold(index + 1) })?;
+            // A fold's own majority leans away from the rows that it leaves out, and would score below chance.
+            let seen = if split_count > 1 && self.description.order_by.is_none() {
+                &self.truth.rows
+            } else {
+                &train
+            };
             self.add_answers(
                 &mut tested,
                 &*model,
-                &train,
+                seen,
                 Inputs { columns: &self.features, rows: &test },
                 &ctx,
             )?;
@@ -86,7 +92,8 @@ impl Plan<'_> {
         let (test, baseline) = tested.scores(&*model, &columns, truth)?.unzip();
         let (train, train_baseline) = self.training_scores(&*model, &rows, &ctx)?;
 
-        let predictor = Predictor::new(self.schema(), self.goal, model);
+        let trained_on = Inputs { columns: &self.features, rows: &rows };
+        let predictor = Predictor::new(self.schema(), &trained_on, self.goal, model);
         let mut description = self.description;
         description.metrics =
             Some(Metrics { train, test, baseline: baseline.unwrap_or(train_baseline) });
@@ -103,7 +110,7 @@ impl Plan<'_> {
         Ok(model)
     }
 
-    /// Asks `model`, which was fitted on the rows `seen`, about `inputs`.
+    /// Asks `model` about `inputs`, and a baseline that knows the rows `seen`.
     fn add_answers(
         &self,
         answers: &mut Answers,

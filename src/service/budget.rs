@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
 use super::Service;
 use crate::error::{Code, Error, Result};
@@ -17,12 +17,22 @@ pub struct Budget {
     free: Arc<Semaphore>,
     units: u32,
     large_requests: Arc<Semaphore>,
+    pub repaid: Arc<Notify>,
     pub per_cache: usize,
 }
 
 /// Memory that goes back when this is dropped.
 #[derive(Default)]
-pub struct Loan(#[expect(dead_code, reason = "held for its drop")] Option<OwnedSemaphorePermit>);
+pub struct Loan(Option<(OwnedSemaphorePermit, Arc<Notify>)>);
+
+impl Drop for Loan {
+    fn drop(&mut self) {
+        if let Some((permit, repaid)) = self.0.take() {
+            drop(permit);
+            repaid.notify_one();
+        }
+    }
+}
 
 /// Leave to hold a request's body.
 #[derive(Default)]
@@ -57,6 +67,7 @@ impl Budget {
             free: Arc::new(Semaphore::new(units as usize)),
             units,
             large_requests,
+            repaid: Arc::default(),
             per_cache,
         })
     }
@@ -75,15 +86,23 @@ impl Budget {
         Err(Error::new(Code::LimitExceeded, detail))
     }
 
-    /// For jobs, which can wait.
-    pub async fn borrow(&self, bytes: f64) -> Loan {
-        Loan(
-            self.free
-                .clone()
-                .acquire_many_owned(((bytes / UNIT) as u32).min(self.units))
-                .await
-                .ok(),
-        )
+    /// The largest estimate that [`lend`](Self::lend) would grant now.
+    pub fn room(&self) -> i64 {
+        match self.free.available_permits() {
+            // A job from before the limit was lowered runs when it can have everything.
+            free if free == self.units as usize => i64::MAX,
+            free => (free as i64 + 1) * UNIT as i64 - 1,
+        }
+    }
+
+    /// Nobody waits in line for memory, since all that is free would be held back for the first.
+    pub fn lend(&self, bytes: f64) -> Option<Loan> {
+        let permit = self
+            .free
+            .clone()
+            .try_acquire_many_owned(((bytes / UNIT) as u32).min(self.units))
+            .ok()?;
+        Some(Loan(Some((permit, self.repaid.clone()))))
     }
 
     /// For requests, which are told to come back.
@@ -92,14 +111,8 @@ impl Budget {
             return Ok(Loan::default());
         }
         self.check(bytes, "This request")?;
-        let permit = self.free.clone().try_acquire_many_owned((bytes / UNIT) as u32);
-        let busy = |_| {
-            Error::new(
-                Code::TooManyRequests,
-                "Other work is using the memory (--max-memory). Try again shortly.",
-            )
-        };
-        Ok(Loan(Some(permit.map_err(busy)?)))
+        let detail = "Other work is using the memory (--max-memory). Try again shortly.";
+        self.lend(bytes).ok_or_else(|| Error::new(Code::TooManyRequests, detail))
     }
 }
 

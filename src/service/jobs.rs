@@ -128,8 +128,7 @@ impl Service {
         window: Window,
     ) -> Result<Page<Job>> {
         let model = self.resolve_filter(user, Named::Model, model).await?;
-        let Page { items, next } =
-            self.store.jobs(user.owner, status, model.as_deref(), window).await?;
+        let Page { items, next } = self.store.jobs(user.owner, status, model, window).await?;
         Ok(Page {
             items: items.into_iter().map(|job| self.board.with_progress(job)).collect(),
             next,

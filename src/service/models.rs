@@ -102,12 +102,14 @@ impl Service {
         &self,
         user: User,
         filter: ModelFilter<'_>,
+        dataset: Option<&str>,
         window: Window,
     ) -> Result<Page<Model>> {
-        let dataset = self.resolve_filter(user, Named::Dataset, filter.dataset).await?;
-        self.store
-            .models(user.owner, ModelFilter { dataset: dataset.as_deref(), ..filter }, window)
-            .await
+        if let Some(name) = filter.algorithm {
+            self.registry.get(name, "").map_err(|error| Error::new(error.code, error.detail))?;
+        }
+        let datasets = self.resolve_filter(user, Named::Dataset, dataset).await?;
+        self.store.models(user.owner, filter, datasets, window).await
     }
 
     pub async fn delete_model(&self, user: User, reference: &str) -> Result<()> {

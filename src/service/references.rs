@@ -143,18 +143,22 @@ impl Service {
         }
     }
 
-    /// The id that a list is filtered by. An id needs no lookup, and may be of something since deleted.
+    /// The ids that a list is filtered by. A bare name covers all its versions, and an id may be of something since deleted.
     pub(super) async fn resolve_filter(
         &self,
         user: User,
         kind: Named,
         reference: Option<&str>,
-    ) -> Result<Option<String>> {
+    ) -> Result<Option<Vec<String>>> {
         match reference {
-            Some(name) if name.contains('@') || check_name(name, kind).is_ok() => {
-                Ok(Some(self.resolve(user, kind, name).await?.id))
-            }
-            id => Ok(id.map(str::to_owned)),
+            Some(name) if name.contains('@') || check_name(name, kind).is_ok() => Ok(Some(
+                self.candidates(user, kind, name)
+                    .await?
+                    .into_iter()
+                    .map(|version| version.id)
+                    .collect(),
+            )),
+            id => Ok(id.map(|id| vec![id.to_owned()])),
         }
     }
 

@@ -45,21 +45,21 @@ impl Service {
         }
     }
 
-    /// The oldest queued job, once a slot and its memory are free.
+    /// Once a slot is free, the oldest queued job whose memory is too.
     async fn next_runnable(
         &self,
         slots: &Arc<Semaphore>,
     ) -> Result<(Order, OwnedSemaphorePermit, Loan)> {
         let slot = slots.clone().acquire_owned().await.map_err(Error::internal)?;
         loop {
-            let Some(order) = self.store.next_order().await? else {
-                self.board.queue_changed.notified().await;
-                continue;
-            };
-            // The job that waits for memory may be cancelled meanwhile.
+            if let Some(order) = self.store.next_order(self.budget.room()).await? {
+                match self.budget.lend(order.memory as f64) {
+                    Some(loan) => return Ok((order, slot, loan)),
+                    None => continue,
+                }
+            }
             tokio::select! {
-                biased;
-                loan = self.budget.borrow(order.memory as f64) => return Ok((order, slot, loan)),
+                () = self.budget.repaid.notified() => {}
                 () = self.board.queue_changed.notified() => {}
             }
         }

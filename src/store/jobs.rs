@@ -170,16 +170,16 @@ impl Store {
         &self,
         owner: Owner,
         status: Option<Status>,
-        model: Option<&str>,
+        models: Option<Vec<String>>,
         window: Window,
     ) -> Result<Page<Job>> {
         let query = sqlx::query_as(select_jobs!(
-            "WHERE owner = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR model = ?3) AND seq < ?4 ORDER BY seq DESC LIMIT ?5"
+            "WHERE owner = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR model IN (SELECT value FROM json_each(?3))) AND seq < ?4 ORDER BY seq DESC LIMIT ?5"
         ));
         let query = query
             .bind(owner)
             .bind(status)
-            .bind(model)
+            .bind(models.map(Json))
             .bind(window.before)
             .bind(window.rows_to_read());
         Ok(window.page(query.fetch_all(&self.readers).await?, |job: &Job| job.seq))
@@ -191,9 +191,9 @@ impl Store {
         Ok(query.bind(id).fetch_one(&self.readers).await?.0)
     }
 
-    pub async fn next_order(&self) -> Result<Option<Order>> {
-        let sql = "SELECT * FROM jobs WHERE finished_at IS NULL AND status = 'queued' ORDER BY seq LIMIT 1";
-        Ok(sqlx::query_as(sql).fetch_optional(&self.readers).await?)
+    pub async fn next_order(&self, most_memory: i64) -> Result<Option<Order>> {
+        let sql = "SELECT * FROM jobs WHERE finished_at IS NULL AND status = 'queued' AND memory <= ? ORDER BY seq LIMIT 1";
+        Ok(sqlx::query_as(sql).bind(most_memory).fetch_optional(&self.readers).await?)
     }
 
     /// Marks a job as running. False if it is no longer queued.

@@ -31,7 +31,6 @@ pub struct ModelFilter<'a> {
     pub name: Option<&'a str>,
     pub status: Option<Status>,
     pub algorithm: Option<&'a str>,
-    pub dataset: Option<&'a str>,
 }
 
 macro_rules! select_models {
@@ -101,11 +100,12 @@ impl Store {
         &self,
         owner: Owner,
         filter: ModelFilter<'_>,
+        datasets: Option<Vec<String>>,
         window: Window,
     ) -> Result<Page<Model>> {
         let query = sqlx::query_as(select_models!(
             "WHERE +m.owner = ?1 AND (?2 IS NULL OR name = ?2) AND (?3 IS NULL OR status = ?3)
-             AND (?4 IS NULL OR description ->> 'algorithm' = ?4) AND (?5 IS NULL OR m.dataset = ?5)
+             AND (?4 IS NULL OR description ->> 'algorithm' = ?4) AND (?5 IS NULL OR m.dataset IN (SELECT value FROM json_each(?5)))
              AND m.seq < ?6 ORDER BY m.seq DESC LIMIT ?7"
         ));
         let query = query
@@ -113,7 +113,7 @@ impl Store {
             .bind(filter.name)
             .bind(filter.status)
             .bind(filter.algorithm)
-            .bind(filter.dataset);
+            .bind(datasets.map(Json));
         let models =
             query.bind(window.before).bind(window.rows_to_read()).fetch_all(&self.readers).await?;
         Ok(window.page(models, |model: &Model| model.seq))

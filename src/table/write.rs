@@ -39,7 +39,7 @@ impl CsvWriter {
 
 fn looks_like_formula(text: &str) -> bool {
     let is_number = || text.parse().is_ok_and(f64::is_finite);
-    text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number()
+    text.len() > 1 && text.trim_start().starts_with(['=', '+', '-', '@']) && !is_number()
 }
 
 impl Table {

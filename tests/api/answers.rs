@@ -171,6 +171,27 @@ async fn linear_recovers_equations_in_the_users_units() {
 }
 
 #[tokio::test]
+async fn ridge_chooses_its_penalty_well_for_any_shape() {
+    let app = App::start();
+    for (rows, inputs, least_r2) in [(40, 32, 0.99), (40, 45, 0.6), (6000, 3, 0.99)] {
+        let header = (0..inputs).fold("day,y".to_owned(), |header, at| format!("{header},x{at}"));
+        let file = generate(&header, 2 * rows, |row, random| {
+            let x: Vec<f64> = (0..inputs).map(|_| noise(random)).collect();
+            x.iter().fold(
+                format!("{row},{}", x.iter().sum::<f64>() + 0.01 * noise(random)),
+                |line, x| format!("{line},{x}"),
+            )
+        });
+        let model = app.fit(file, json!({"algorithm": "linear", "target": "y", "order_by": "day", "test": {"fraction": 0.5}})).await;
+        assert!(
+            number(&model["metrics"]["test"]["r2"]) > least_r2,
+            "{inputs} inputs: {}",
+            model["metrics"]
+        );
+    }
+}
+
+#[tokio::test]
 async fn ridge_shrinks_by_the_closed_form() {
     let app = App::start();
     let request = json!({"algorithm": "linear", "target": "y", "params": {"l2": 2}});

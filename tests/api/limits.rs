@@ -92,6 +92,9 @@ async fn a_job_waits_until_its_memory_is_free() {
     app.await_progress(&first).await;
     let second = app.post("/v1/models?wait=0.2", large(1)).await.expect(202);
     assert_eq!(second["status"], "queued");
+    // What does fit goes ahead of it.
+    app.upload("tall", "x\n".to_owned() + &"1.5\n".repeat(300_000)).await;
+    app.train(json!({"dataset": "penguins", "algorithm": "knn", "target": "species"})).await;
     app.delete(&crate::app::path(&first, "")).await.expect(204);
     assert_eq!(app.get(&crate::app::path(&second, "?wait=600")).await.json["status"], "succeeded");
 }

@@ -35,7 +35,7 @@ async fn a_model_describes_itself() {
 #[tokio::test]
 async fn what_can_be_checked_is_refused_at_submission() {
     let app = App::with_penguins().await;
-    let cases: [(Value, &str, &[&str]); 18] = [
+    let cases: [(Value, &str, &[&str]); 20] = [
         (json!({"algorithm": "mlp", "params": {"hiden": [32]}}), "/params/hiden", &["`hidden`"]),
         (
             json!({"algorithm": "mlp", "params": {"hidden": [32, 0]}}),
@@ -65,7 +65,9 @@ async fn what_can_be_checked_is_refused_at_submission() {
         (json!({"preprocess": {"scale": "min-max"}}), "/preprocess/scale", &["`minmax`"]),
         (json!({"test": {"method": "holdout", "folds": 3}}), "/test/folds", &["kfold"]),
         (json!({"test": {"folds": 4}, "group": "island"}), "/test/folds", &["at most 3 folds"]),
-        (json!({"order_by": "sex"}), "/order_by", &["order is unknown"]),
+        (json!({"order_by": "body_mass_g"}), "/order_by", &["has no `body_mass_g`"]),
+        (json!({"order_by": "island"}), "/order_by", &["holds words"]),
+        (json!({"order_by": "year", "group": "island"}), "/order_by", &["overlap in time"]),
     ];
     for (change, pointer, words) in cases {
         assert_eq!(
@@ -114,8 +116,8 @@ async fn the_order_of_the_rows_changes_neither_classes_nor_answers() {
 #[tokio::test]
 async fn identifiers_and_free_text_are_not_features() {
     let app = App::start();
-    let file = generate(",Id,customer_id,x,paid,note,y", 50, |row, _| {
-        format!("{row},{row},c{row},{row},{row},note {row},k{}", row / 25)
+    let file = generate(",Id,patient_id,x,paid,note,y", 50, |row, _| {
+        format!("{row},{row},{},{row},{row},note {row},k{}", row / 2, row / 25)
     });
     let model = app.fit(&file, json!({"algorithm": "knn", "target": "y"})).await;
     assert_eq!(
@@ -160,7 +162,8 @@ async fn cross_validation_keeps_each_answer_with_its_row() {
     let metrics = &model["metrics"];
     assert_eq!((&metrics["test"]["rows"], &metrics["train"]["rows"]), (&json!(100), &json!(100)));
     assert!(
-        number(&metrics["test"]["max_error"]) < 1e-4 && number(&metrics["baseline"]["r2"]) < 0.0
+        number(&metrics["test"]["max_error"]) < 1e-4
+            && number(&metrics["baseline"]["r2"]).abs() < 1e-12
     );
 }
 
@@ -230,4 +233,33 @@ async fn a_diverging_fit_fails_and_the_last_good_version_is_served() {
         ),
         json!([4, 3, 2])
     );
+}
+
+#[tokio::test]
+async fn a_group_that_lasts_into_the_test_does_not_train_on_it() {
+    let file = generate("patient,day,x,y", 100, |row, _| {
+        format!("{},{},{row},{row}.5", row / 10, row / 10 * 5 + row % 10)
+    });
+    let request = json!({"algorithm": "linear", "target": "y", "group": "patient", "order_by": "day", "test": {}});
+    let metrics = &App::start().fit(file, request).await["metrics"];
+    assert_eq!((&metrics["train"]["rows"], &metrics["test"]["rows"]), (&json!(75), &json!(20)));
+}
+
+#[tokio::test]
+async fn what_training_could_not_learn_from_a_column_has_no_effect() {
+    let app = App::start();
+    let file = generate("day,rounded,kind,y", 20, |row, _| {
+        let (kind, y) = [("a", 100.5), ("b", 0.5), ("late", 0.5)]
+            [usize::from(row % 4 == 3) + usize::from(row == 19)];
+        format!("{row},{},{kind},{y}", if row % 7 == 0 { 0.1 + 0.2 } else { 0.3 })
+    });
+    let request = json!({"algorithm": "linear", "target": "y", "order_by": "day", "test": {}, "preprocess": {}});
+    let reply =
+        app.predict(&app.fit(file, request).await, "rounded,kind\n0.31,a\n0.3,\n0.3,late").await;
+    assert_close(
+        &json!([reply["predictions"][0], reply["predictions"][1]]),
+        &json!([100.5, 100.5]),
+        1e-3,
+    );
+    assert_eq!(each(&reply["warnings"], "code"), json!(["unseen_category"]));
 }

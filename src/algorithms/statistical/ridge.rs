@@ -1,7 +1,6 @@
-//! Penalised least squares, with the penalty chosen by generalised cross-validation
-//! (Golub, Heath and Wahba, 1979).
+//! Penalised least squares, with the penalty that has the least leave-one-out error.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 
 use crate::error::{Code, Error, Result};
 use crate::learn::FitCtx;
@@ -10,8 +9,8 @@ use crate::math::linalg::{cross_product, inverse, product};
 /// Each diagonal entry grows by this share, which lets inputs that repeat each other be solved for.
 const JITTER: f64 = 1e-11;
 const MOST_CANDIDATES: usize = 25;
-/// Counting each degree of freedom as somewhat more keeps small tables from being fitted too closely.
-const FREEDOM_COST: f64 = 1.4;
+/// Beyond so many rows, each is taken to have the mean leverage (Golub, Heath and Wahba, 1979).
+const MOST_EXACT_ROWS: usize = 5000;
 
 /// The weights for centred `x` and `y`.
 pub fn fit(x: &Array2<f64>, y: &Array2<f64>, l2: Option<f64>, ctx: &FitCtx) -> Result<Array2<f64>> {
@@ -36,12 +35,12 @@ pub fn fit(x: &Array2<f64>, y: &Array2<f64>, l2: Option<f64>, ctx: &FitCtx) -> R
 }
 
 /// The normal equations. With more inputs than rows they are the dual ones, which are then smaller.
-struct System {
+struct System<'a> {
+    x: &'a Array2<f64>,
+    y: &'a Array2<f64>,
     is_wide: bool,
     gram: Array2<f64>,
     right: Array2<f64>,
-    rows: f64,
-    total_squares: f64,
 }
 
 struct Solution {
@@ -50,14 +49,17 @@ struct Solution {
     error: f64,
 }
 
-impl System {
-    fn new(x: &Array2<f64>, y: &Array2<f64>) -> Self {
-        let is_wide = x.ncols() > x.nrows();
-        let (gram, right) = match is_wide {
-            true => (product(x.view(), x.t()), y.clone()),
-            false => (cross_product(x.view(), x.view()), cross_product(x.view(), y.view())),
+impl<'a> System<'a> {
+    fn new(x: &'a Array2<f64>, y: &'a Array2<f64>) -> Self {
+        let is_wide = x.ncols() + 1 >= x.nrows();
+        let (gram, right) = if is_wide {
+            // Centring leaves one direction empty. A constant fills it, and changes no weight.
+            let gram = product(x.view(), x.t());
+            (&gram + gram.diag().mean().unwrap_or_default(), y.clone())
+        } else {
+            (cross_product(x.view(), x.view()), cross_product(x.view(), y.view()))
         };
-        Self { is_wide, gram, right, rows: x.nrows() as f64, total_squares: y.pow2().sum() }
+        Self { x, y, is_wide, gram, right }
     }
 
     /// Penalties from too weak to matter to so strong that nothing is learned, in equal ratios.
@@ -78,14 +80,22 @@ impl System {
             .mapv(|entry| if entry > 0.0 { l2 + JITTER * entry } else { l2.max(1.0) });
         let inverse = inverse(&(&self.gram + &Array2::from_diag(&added)))?;
         let unknowns = product(inverse.view(), self.right.view());
-        let freedom = inverse.nrows() as f64 - inverse.diag().dot(&added);
-        let lengths = unknowns.pow2().sum_axis(ndarray::Axis(1));
-        let residual = match self.is_wide {
-            true => lengths.dot(&added.pow2()),
-            false => self.total_squares - (&unknowns * &self.right).sum() - lengths.dot(&added),
+        let rows = self.x.nrows() as f64;
+        let error = if self.is_wide {
+            let own_parts = &inverse.diag() - inverse.sum() / (rows * rows);
+            (&unknowns / &own_parts.insert_axis(Axis(1))).pow2().sum()
+        } else if self.x.nrows() <= MOST_EXACT_ROWS {
+            let leverages =
+                (product(self.x.view(), inverse.view()) * self.x).sum_axis(Axis(1)) + 1.0 / rows;
+            let misses = self.y - product(self.x.view(), unknowns.view());
+            (misses / (1.0 - leverages).insert_axis(Axis(1))).pow2().sum()
+        } else {
+            let freedom = inverse.nrows() as f64 - inverse.diag().dot(&added) + 1.0;
+            let explained =
+                (&unknowns * &self.right).sum() + unknowns.pow2().sum_axis(Axis(1)).dot(&added);
+            (self.y.pow2().sum() - explained) / (1.0 - freedom / rows).powi(2)
         };
-        let spare = (self.rows - 1.0 - FREEDOM_COST * freedom).max(f64::EPSILON);
-        let error = residual.max(f64::EPSILON * self.total_squares) / (spare * spare);
+        let error = if error.is_nan() { f64::INFINITY } else { error };
         unknowns.iter().all(|x| x.is_finite()).then_some(Solution { l2, unknowns, error })
     }
 }
