@@ -1410,7 +1410,7 @@ components:
           - $ref: '#/components/schemas/Impute'
       additionalProperties: false
     Scale:
-      description: 'How numbers are scaled: to mean 0 and deviation 1, to the range from 0 to 1, or not at all.'
+      description: 'How numbers are scaled: to a deviation of 1, to a range of 1, or not at all. They are always centred.'
       type: string
       enum:
       - standard
@@ -1452,7 +1452,7 @@ components:
           - string
           - 'null'
         refit:
-          description: 'After scoring, fit the served model on all rows. Default: only with `kfold`.'
+          description: 'After scoring, fit the served model on all rows. Default: with `kfold`, and for a clusterer.'
           type:
           - boolean
           - 'null'
