@@ -114,6 +114,23 @@ impl Warning {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }
     }
+
+    /// The first ten warnings with each code, and a count of the rest. A table can have thousands of columns.
+    pub fn few_of_each(warnings: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        const SHOWN: usize = 10;
+        let mut counts = std::collections::BTreeMap::<String, usize>::new();
+        let is_shown = |warning: &Self| {
+            *counts.entry(warning.code.clone()).and_modify(|count| *count += 1).or_insert(1)
+                <= SHOWN
+        };
+        let mut shown: Vec<Self> = warnings.into_iter().filter(is_shown).collect();
+        let rest = counts.into_iter().filter(|&(_, count)| count > SHOWN);
+        shown.extend(rest.map(|(code, count)| Self {
+            code,
+            message: format!("There are {} more such warnings.", count - SHOWN),
+        }));
+        shown
+    }
 }
 
 /// A name or value in backticks, cut short so that a message stays readable.

@@ -156,10 +156,11 @@ impl OperationInput for File {
         let content = media([
             ("application/json", rows),
             ("text/csv", json_schema!({"type": "string"})),
+            ("application/octet-stream", json_schema!({"type": "string", "format": "binary"})),
             ("multipart/form-data", form),
         ]);
         let description =
-            Some("Rows as CSV or JSON. The format is told from the content.".to_owned());
+            Some("Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.".to_owned());
         set_body(
             ctx,
             operation,

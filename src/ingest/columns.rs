@@ -5,46 +5,37 @@
 
 use rayon::prelude::*;
 
-use super::sheet::{Block, Sheet};
-use super::words::{self, Markers};
+use super::cells::{self, numerals};
+use super::sheet::{Block, Blocks, Plain, Want};
 use crate::error::Result;
 use crate::math::grain;
-use crate::table::{Kind, LabelsBuilder, Numbers, Values};
-
-/// How to read the sheet's column at a position.
-#[derive(Clone, Copy)]
-pub enum Want {
-    /// Numbers, unless one looks like a code.
-    PlainNumbers(usize),
-    Numbers(usize),
-    Words(usize),
-}
-
-impl Want {
-    pub fn for_kind(position: usize, kind: Kind) -> Self {
-        if kind == Kind::Number { Self::Numbers(position) } else { Self::Words(position) }
-    }
-
-    fn position(self) -> usize {
-        let (Self::PlainNumbers(position) | Self::Numbers(position) | Self::Words(position)) = self;
-        position
-    }
-}
+use crate::table::{Decimal, Kind, LabelsBuilder, Numbers, Values};
 
 /// The number of rows, and the values of each wanted column.
-pub fn read(sheet: &dyn Sheet, wants: &[Want], markers: &Markers) -> Result<(usize, Vec<Values>)> {
+pub fn read(sheet: &impl Blocks, wants: &[Want], plain: Plain) -> Result<(usize, Vec<Values>)> {
+    let piece = |block: &Block, want: Want, buffer: &mut Vec<f64>| {
+        let may_be_numbers =
+            want.kind.map_or(!sheet.is_quoted(want.position), |kind| kind == Kind::Number);
+        let has_commas =
+            plain.decimal == Some(Decimal::Comma) && !sheet.has_own_numbers(want.position);
+        let numbers = match (may_be_numbers, has_commas) {
+            (false, _) => None,
+            (true, false) => as_numbers(block, want, plain, cells::number, buffer),
+            (true, true) => as_numbers(block, want, plain, numerals::with_decimal_comma, buffer),
+        };
+        numbers.unwrap_or_else(|| as_words(block, want.position))
+    };
     let read_block = |index| {
         let block = sheet.block(index)?;
         let pieces = wants.par_iter().with_min_len(grain(10 * block.rows.len()));
-        let pieces =
-            pieces.map_init(Vec::new, |buffer, &want| piece(&block, want, markers, buffer));
+        let pieces = pieces.map_init(Vec::new, |buffer, &want| piece(&block, want, buffer));
         Ok((block.rows.len(), pieces.collect()))
     };
-    if sheet.blocks() == 1 {
+    if sheet.count() == 1 {
         return read_block(0);
     }
     // Collected whole, so that the error is that of the first bad line.
-    let blocks: Vec<_> = (0..sheet.blocks()).into_par_iter().map(read_block).collect();
+    let blocks: Vec<_> = (0..sheet.count()).into_par_iter().map(read_block).collect();
     let (sizes, mut blocks): (Vec<usize>, Vec<Vec<Values>>) =
         blocks.into_iter().collect::<Result<_>>()?;
 
@@ -55,7 +46,7 @@ pub fn read(sheet: &dyn Sheet, wants: &[Want], markers: &Markers) -> Result<(usi
         let stale: Vec<_> = wordy.iter().filter(|&&at| !is_words(&pieces[at])).collect();
         if !stale.is_empty() {
             let block = sheet.block(index)?;
-            stale.into_iter().for_each(|&at| pieces[at] = as_words(&block, wants[at].position()));
+            stale.into_iter().for_each(|&at| pieces[at] = as_words(&block, wants[at].position));
         }
         Result::<()>::Ok(())
     })?;
@@ -68,22 +59,23 @@ pub fn read(sheet: &dyn Sheet, wants: &[Want], markers: &Markers) -> Result<(usi
     Ok((sizes.iter().sum(), columns.into_par_iter().map_init(Vec::new, join).collect()))
 }
 
-fn piece(block: &Block, want: Want, markers: &Markers, buffer: &mut Vec<f64>) -> Values {
-    let takes_codes = match want {
-        Want::Words(position) => return as_words(block, position),
-        Want::PlainNumbers(_) => false,
-        Want::Numbers(_) => true,
-    };
+fn as_numbers(
+    block: &Block,
+    want: Want,
+    plain: Plain,
+    parse: impl Fn(&[u8]) -> Option<f64>,
+    buffer: &mut Vec<f64>,
+) -> Option<Values> {
     buffer.clear();
-    for cell in block.column(want.position()) {
-        match words::number(cell) {
-            _ if markers.is_named(cell) => buffer.push(f64::NAN),
-            Some(number) if takes_codes || !words::is_code(cell, number) => buffer.push(number),
-            None if markers.is_missing(cell) => buffer.push(f64::NAN),
-            _ => return as_words(block, want.position()),
-        }
+    for cell in block.column(want.position) {
+        buffer.push(match parse(cell) {
+            Some(number) if plain.markers.is_named_number(number) => f64::NAN,
+            Some(number) if want.kind.is_some() || !cells::is_code(cell, number) => number,
+            None if plain.markers.is_missing(cell) => f64::NAN,
+            _ => return None,
+        });
     }
-    Values::Numbers(Numbers::pack(buffer))
+    Some(Values::Numbers(Numbers::pack(buffer)))
 }
 
 fn as_words(block: &Block, position: usize) -> Values {

@@ -2,51 +2,74 @@
 
 use std::sync::Arc;
 
-use super::typing::Typist;
-use super::words::{self, Markers};
+use super::cells;
 use crate::error::{Error, Place, Result, listed, quoted, suggestion};
-use crate::table::{Cell, Column, Labels, LabelsBuilder, MISSING, Table, Values, find_name};
+use crate::table::{Kind, Labels, MISSING, Table, Values, find_name};
 
-/// A stored dataset's rows, in the columns of `like`.
-pub fn conform(table: &Table, like: &Table) -> Result<Table> {
-    let names: Vec<_> = table.columns.iter().map(|column| &column.name).collect();
-    let typist = Typist::for_dataset(Markers::new(like.markers.as_deref()));
-    let is_read_alike = like.markers.is_none() || like.markers == table.markers;
-    let conformed = positions(&names, like)?.into_iter().zip(&like.columns).map(|(at, like)| {
-        let column = &table.columns[at];
-        // A named marker, such as -999, is found only among words.
-        let raw = match (column.kind == like.kind && is_read_alike) || column.kind.is_labels() {
-            true => column.values.clone(),
-            false => Values::Labels(spelt_out(column)),
+/// Refuses a stored dataset whose upload lost a difference that the model's levels depend on.
+pub fn check_spelling(table: &Table, positions: &[usize], like: &Table) -> Result<()> {
+    for (column, like) in positions.iter().map(|&at| &table.columns[at]).zip(&like.columns) {
+        let Values::Labels(known) = &like.values else { continue };
+        let refuse = |loss: String, option: &str| {
+            let detail = format!(
+                "In column {}, the dataset {loss}. Upload it again with `{option}`.",
+                quoted(&column.name)
+            );
+            Err(Error::data(detail)
+                .at(Place { column: Some(column.name.clone()), ..Place::default() }))
         };
-        Ok(typist.column_like(like, raw, at)?.0)
-    });
-    Ok(Table { rows: table.rows, columns: conformed.collect::<Result<_>>()?, markers: None })
-}
-
-fn spelt_out(column: &Column) -> Labels {
-    let mut words = LabelsBuilder::default();
-    for cell in (0..column.rows()).map(|row| column.cell(row)) {
-        words.push((cell != Cell::Missing).then(|| cell.to_string()).as_deref());
+        let has_gaps = || (0..table.rows).any(|row| column.key(row).is_nan());
+        if let Some(level) = table
+            .dialect
+            .marked
+            .iter()
+            .find(|marker| known.levels.contains(marker))
+            .filter(|_| has_gaps())
+        {
+            return refuse(
+                format!("read {} as missing, and to the model it is a category", quoted(level)),
+                "missing=",
+            );
+        }
+        let mut numbers = foldhash::HashSet::default();
+        let mut spelt_as_numbers =
+            known.levels.iter().filter_map(|level| cells::number(level.as_bytes()));
+        if column.kind == Kind::Number
+            && !spelt_as_numbers.all(|number| numbers.insert(number.to_bits()))
+        {
+            let loss = "holds numbers, and the model has categories that differ only in how a number is spelt";
+            return refuse(loss.to_owned(), &format!("types={}:category", column.name));
+        }
     }
-    words.finish()
+    Ok(())
 }
 
 /// Where each of `like`'s columns is among `names`.
 pub fn positions(names: &[impl AsRef<str>], like: &Table) -> Result<Vec<usize>> {
     let (mut positions, mut absent) = (Vec::with_capacity(like.columns.len()), Vec::new());
+    let mut by_name = None;
     for column in &like.columns {
         // Columns mostly come in the order of training.
-        let next = positions.last().map_or(0, |last| last + 1);
-        let is_next = names.get(next).is_some_and(|name| name.as_ref() == column.name);
+        let next = Some(positions.last().map_or(0, |last| last + 1));
+        let spelt = next
+            .filter(|&at| names.get(at).is_some_and(|name| name.as_ref() == column.name))
+            .or_else(|| {
+                let index = || {
+                    names
+                        .iter()
+                        .map(AsRef::as_ref)
+                        .enumerate()
+                        .rev()
+                        .map(|x| (x.1, x.0))
+                        .collect::<foldhash::HashMap<_, _>>()
+                };
+                by_name.get_or_insert_with(index).get(&*column.name).copied()
+            });
         let is_taken = |&at: &usize| {
             names[at].as_ref() != column.name
                 && like.columns.iter().any(|x| x.name == names[at].as_ref())
         };
-        match is_next
-            .then_some(next)
-            .or_else(|| find_name(names, &column.name).filter(|at| !is_taken(at)))
-        {
+        match spelt.or_else(|| find_name(names, &column.name).filter(|at| !is_taken(at))) {
             Some(at) => positions.push(at),
             None => absent.push(column.name.as_str()),
         }
@@ -88,12 +111,12 @@ pub fn recode(words: &Labels, known: &Arc<[String]>, is_missing: impl Fn(&str) -
 
 /// The level spelt as `word`, or else the only one that is the same number: 8.0 is `8`, and 501 is `00501`.
 fn find_level(known: &[String], word: &str) -> Option<usize> {
-    let spelt = known.binary_search_by_key(&words::folded(word), |level| words::folded(level));
+    let spelt = known.binary_search_by_key(&cells::folded(word), |level| cells::folded(level));
     spelt.ok().or_else(|| {
         let number =
-            words::number(word.as_bytes()).filter(|&x| !words::is_code(word.as_bytes(), x))?;
+            cells::number(word.as_bytes()).filter(|&x| !cells::is_code(word.as_bytes(), x))?;
         let mut equal =
-            (0..known.len()).filter(|&at| words::number(known[at].as_bytes()) == Some(number));
+            (0..known.len()).filter(|&at| cells::number(known[at].as_bytes()) == Some(number));
         equal.next().filter(|_| equal.next().is_none())
     })
 }

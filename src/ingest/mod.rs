@@ -1,140 +1,145 @@
 //! Bytes → typed columns.
 //!
-//! A format's reader only cuts a file into cells of text. What the cells mean is decided
-//! in one place for all formats, so a row reads the same however it was sent.
+//! A format's reader only cuts a file into cells. What the cells mean is decided in one place
+//! for all formats, so a row reads the same however it was sent.
 
+mod cells;
 mod columns;
 mod conform;
-mod csv;
-mod json;
+mod formats;
+mod inference;
 mod options;
 mod sheet;
 mod typing;
-mod words;
 
-use std::borrow::Cow;
-
-use encoding_rs::{Encoding, UTF_8};
 use rayon::prelude::*;
 
-pub use conform::conform;
+pub use formats::{Bounds, decode, is_packed};
+pub use inference::looks_like_classes;
 pub use options::Options;
-pub use typing::looks_like_classes;
 
-use self::columns::Want;
-use self::sheet::Sheet;
+use self::formats::{Stored, Upload};
+use self::sheet::{Sheet, Want};
 use self::typing::Typist;
-use self::words::Markers;
-use crate::error::{Code, Error, Place, Result, Warning, quoted};
+use crate::error::{Error, Place, Result, Warning, quoted};
 use crate::math::grain;
-use crate::table::Table;
+use crate::table::{Column, Dialect, Kind, Table, Values};
 
-/// A request's body, before its cells are given types.
-pub enum Upload<'a> {
-    Rows(Box<dyn Sheet + 'a>),
-    /// The body was `{"dataset": REF}`.
+pub type Read = (Table, Vec<Warning>);
+
+/// What a request holds in place of rows, if it is `{"dataset": REF}`.
+pub enum Sent {
+    Rows(Read),
     Dataset(String),
 }
 
-/// Decodes `bytes` as UTF-8, unless a byte-order mark or the `encoding` option says otherwise.
-pub fn decode<'a>(bytes: &'a [u8], options: &Options) -> Result<Cow<'a, str>> {
-    let encoding = options.encoding.as_deref().map_or(Ok(UTF_8), |label| {
-        Encoding::for_label(label.as_bytes()).ok_or_else(|| {
-            let detail = format!("{} is not a known `encoding`. Try windows-1252.", quoted(label));
-            Error::new(Code::InvalidRequest, detail)
-        })
-    })?;
-    let (text, used, is_malformed) = encoding.decode(bytes);
-    match is_malformed.then(|| text.find('\u{fffd}')).flatten().or_else(|| text.find('\0')) {
-        None => Ok(text),
-        Some(offset) => {
-            let line = csv::line_at(&text, offset);
-            let detail = format!(
-                "Line {line} is not {} text. Send CSV or JSON as UTF-8, or name the file's \
-                 `encoding`, as in `?encoding=windows-1252`.",
-                used.name()
-            );
-            Err(Error::data(detail).at(Place { line: Some(line), ..Place::default() }))
+/// Reads every column of a file, and decides its type from all of its cells.
+pub fn read(bytes: &[u8], options: &Options, bounds: &Bounds) -> Result<Read> {
+    formats::open(bytes, options, bounds, None, |upload| match upload {
+        Upload::Rows(sheet) => read_sheet(sheet, options),
+        Upload::Dataset(_) => {
+            Err(Error::invalid("/dataset", "An upload must hold the `rows` themselves."))
         }
-    }
-}
-
-/// Tells the format of `text` from its content.
-pub fn open<'a>(text: &'a str, options: &Options, max_columns: usize) -> Result<Upload<'a>> {
-    if text.trim_start().is_empty() {
-        return Err(Error::data("The body is empty. Send a file with `--data-binary @FILE`."));
-    }
-    if json::is_json(text) {
-        return json::open(text, max_columns);
-    }
-    Ok(Upload::Rows(Box::new(csv::Csv::open(text, options, max_columns)?)))
-}
-
-/// Reads every column, and decides its type from all of its cells.
-pub fn read(sheet: &dyn Sheet, options: &Options) -> Result<(Table, Vec<Warning>)> {
-    let (names, mut warnings) = sheet::unique_names(sheet.names());
-    let kinds = options.kinds(&names)?;
-    let markers = options.markers();
-    let typist = Typist::new(sheet, options, Markers::new(markers.as_deref()));
-    let wants: Vec<_> = (0..names.len())
-        .map(|at| match kinds[at] {
-            Some(kind) => Want::for_kind(at, kind),
-            None if sheet.is_quoted(at) => Want::Words(at),
-            None => Want::PlainNumbers(at),
-        })
-        .collect();
-    let (rows, raw) = columns::read(sheet, &wants, &typist.markers)?;
-    if rows == 0 {
-        return Err(no_rows());
-    }
-    let typed = raw.into_par_iter().enumerate().with_min_len(grain(rows));
-    let typed: Vec<_> =
-        typed.map(|(at, raw)| typist.column(&names[at], raw, kinds[at], at)).collect();
-    let (columns, notes): (_, Vec<_>) = typed.into_iter().collect::<Result<(Vec<_>, Vec<_>)>>()?;
-    warnings.extend(notes.into_iter().flatten());
-    Ok((Table { rows, columns, markers }, warnings))
+    })
 }
 
 /// Reads the columns that `like` has, with its types and its codes for labels.
-pub fn read_like(
-    sheet: &dyn Sheet,
-    options: &Options,
-    like: &Table,
-) -> Result<(Table, Vec<Warning>)> {
-    let positions = conform::positions(sheet.names(), like)?;
-    let markers = options.markers().or_else(|| like.markers.clone());
-    let typist = Typist::new(sheet, options, Markers::new(markers.as_deref()));
-    let mut wants = Vec::with_capacity(positions.len());
-    for (&at, column) in positions.iter().zip(&like.columns) {
-        if let Some(row) = sheet.first_row_without(at) {
-            let (place, words) = sheet.locate(row, at);
-            let name = quoted(&column.name);
-            let detail = format!("There is no {name} in {words}. Send null if it is not known.");
+pub fn read_like(bytes: &[u8], options: &Options, bounds: &Bounds, like: &Table) -> Result<Sent> {
+    formats::open(bytes, options, bounds, Some(like), |upload| match upload {
+        Upload::Rows(sheet) => read_sheet_like(sheet, options, like).map(Sent::Rows),
+        Upload::Dataset(reference) => Ok(Sent::Dataset(reference)),
+    })
+}
+
+/// A stored dataset's rows, in the columns of `like`.
+pub fn conform(table: &Table, like: &Table) -> Result<Table> {
+    let sheet = Stored::new(
+        table,
+        like.dialect.markers != table.dialect.markers && like.dialect.markers.is_some(),
+    );
+    conform::check_spelling(table, &conform::positions(sheet.names(), like)?, like)?;
+    let (table, _) = read_sheet_like(&sheet, &Options::default(), like)?;
+    Ok(table)
+}
+
+fn read_sheet(sheet: &dyn Sheet, options: &Options) -> Result<Read> {
+    let (mut names, renamings) = sheet::unique_names(sheet.names());
+    let kinds = options.kinds(&names)?;
+    let want = |(position, kind): (usize, Option<Kind>)| Want {
+        position,
+        kind: kind.or(sheet.declared_kind(position)),
+    };
+    let wants: Vec<_> = kinds.into_iter().enumerate().map(want).collect();
+    let (typist, rows, raw) = Typist::read(sheet, options, &wants, None)?;
+
+    let typed = raw.into_par_iter().zip(&wants).zip(names.par_drain(..)).with_min_len(grain(rows));
+    // Collected whole, so that the error is that of the first bad column.
+    let typed: Vec<_> = typed.map(|((raw, &want), name)| typist.column(name, raw, want)).collect();
+    let (columns, notes): (Vec<_>, Vec<_>) = typed.into_iter().collect::<Result<_>>()?;
+    if options.footer.is_none() && !sheet.has_null() {
+        check_for_sums(sheet, &columns, rows)?;
+    }
+    let warnings = sheet
+        .warnings()
+        .into_iter()
+        .chain(renamings)
+        .chain(typist.decimal_warning())
+        .chain(notes.into_iter().flatten());
+    Ok((Table { rows, columns, dialect: typist.dialect() }, Warning::few_of_each(warnings)))
+}
+
+fn read_sheet_like(sheet: &dyn Sheet, options: &Options, like: &Table) -> Result<Read> {
+    let mut wants = Vec::with_capacity(like.columns.len());
+    for (position, column) in
+        conform::positions(sheet.names(), like)?.into_iter().zip(&like.columns)
+    {
+        if let Some(row) = sheet.first_row_without(position) {
+            let (place, words) = sheet.locate(row, position);
+            let detail = format!(
+                "There is no {} in {words}. Send null if it is not known.",
+                quoted(&column.name)
+            );
             return Err(Error::data(detail).at(place));
         }
-        wants.push(Want::for_kind(at, column.kind));
+        wants.push(Want { position, kind: Some(column.kind) });
     }
-    let (rows, raw) = columns::read(sheet, &wants, &typist.markers)?;
-    if rows == 0 {
-        return Err(no_rows());
+    let (typist, rows, raw) = Typist::read(sheet, options, &wants, Some(&like.dialect))?;
+    let (mut columns, mut warnings) = (Vec::with_capacity(raw.len()), sheet.warnings());
+    for ((raw, like), want) in raw.into_iter().zip(&like.columns).zip(wants) {
+        let values = match raw {
+            Values::Labels(words) => {
+                typist.values_like(like, &words, want.position, &mut warnings)?
+            }
+            numbers => numbers,
+        };
+        columns.push(Column { name: like.name.clone(), kind: like.kind, values });
     }
-    let (mut columns, mut warnings) = (Vec::with_capacity(raw.len()), Vec::new());
-    for ((raw, like), at) in raw.into_iter().zip(&like.columns).zip(positions) {
-        let (column, warning) = typist.column_like(like, raw, at)?;
-        columns.push(column);
-        warnings.extend(warning);
+    Ok((Table { rows, columns, dialect: Dialect::default() }, Warning::few_of_each(warnings)))
+}
+
+/// Refuses a last row that has no label, and holds the sums of the rows above.
+fn check_for_sums(sheet: &dyn Sheet, columns: &[Column], rows: usize) -> Result<()> {
+    let last = rows - 1;
+    let mut filled = columns.iter().filter(|column| !column.key(last).is_nan());
+    let is_sum = |column: &Column| {
+        let terms =
+            || (0..last).map(|row| column.key(row)).filter(|term| !term.is_nan() && *term != 0.0);
+        let is_close = || (terms().sum::<f64>() / column.key(last) - 1.0).abs() < 1e-4;
+        column.kind == Kind::Number && terms().nth(2).is_some() && is_close()
+    };
+    // One sum in a table of one column is as likely to be chance.
+    if columns.len() < 2 || filled.clone().next().is_none() || !filled.all(is_sum) {
+        return Ok(());
     }
-    Ok((Table { rows, columns, markers }, warnings))
+    let (place, words) = sheet.locate(last, 0);
+    let detail = format!(
+        "The numbers in {words} are the sums of those above. Add `footer=1` to leave that row out, or `footer=0` to keep it."
+    );
+    Err(Error::data(detail).at(Place { column: None, ..place }))
 }
 
 fn no_rows() -> Error {
     Error::data(
-        "There are no data rows. With curl, send a file with `--data-binary @FILE`, \
-         because `-d` removes its line breaks.",
+        "There are no data rows. With curl, send a file with `--data-binary @FILE`, because `-d` removes its line breaks.",
     )
-}
-
-fn too_many_columns(limit: usize) -> Error {
-    let detail = format!("The table has more than {limit} columns, the limit (--max-columns).");
-    Error::new(Code::LimitExceeded, detail)
 }

@@ -5,19 +5,52 @@ use std::ops::Range;
 
 use foldhash::HashSet;
 
+use super::cells::Markers;
 use crate::error::{Place, Result, Warning, quoted};
+use crate::table::{Decimal, Kind, Values};
+
+/// The column at a position, and its type if that is known.
+#[derive(Clone, Copy)]
+pub struct Want {
+    pub position: usize,
+    pub kind: Option<Kind>,
+}
+
+/// What it takes to read a plain number.
+#[derive(Clone, Copy)]
+pub struct Plain<'a> {
+    pub markers: Markers<'a>,
+    pub decimal: Option<Decimal>,
+}
 
 pub trait Sheet: Sync {
     /// The columns' names as they are written.
     fn names(&self) -> &[Cow<'_, str>];
 
-    /// Rows come in blocks, which can be read side by side, and more than once.
-    fn blocks(&self) -> usize;
-
-    fn block(&self, index: usize) -> Result<Cow<'_, Block>>;
+    /// The number of rows, and each wanted column: as numbers if that leaves nothing to decide, and else as words.
+    fn read(&self, wants: &[Want], plain: Plain) -> Result<(usize, Vec<Values>)>;
 
     /// Where a cell is: for programs, and in words such as "line 9".
     fn locate(&self, row: usize, column: usize) -> (Place, String);
+
+    /// What was passed over or chosen in reading.
+    fn warnings(&self) -> Vec<Warning> {
+        Vec::new()
+    }
+
+    fn declared_kind(&self, _column: usize) -> Option<Kind> {
+        None
+    }
+
+    /// The decimal mark that the first rows show.
+    fn decimal(&self) -> Option<Decimal> {
+        None
+    }
+
+    /// Such a file has decimal points, unless it shows otherwise.
+    fn is_comma_separated(&self) -> bool {
+        false
+    }
 
     /// Whether the format has a null of its own, so that a word such as `NA` is only a word.
     fn has_null(&self) -> bool {
@@ -29,10 +62,20 @@ pub trait Sheet: Sync {
         false
     }
 
+    /// Whether the format has numbers of its own in a column, so that `1.200` is never a thousand.
+    fn has_own_numbers(&self, column: usize) -> bool;
+
     /// The first row that leaves a column out altogether.
     fn first_row_without(&self, _column: usize) -> Option<usize> {
         None
     }
+}
+
+/// A sheet of text, whose rows come in blocks that can be read side by side, and more than once.
+pub trait Blocks: Sheet {
+    fn count(&self) -> usize;
+
+    fn block(&self, index: usize) -> Result<Cow<'_, Block>>;
 }
 
 #[derive(Clone, Default)]

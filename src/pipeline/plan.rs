@@ -136,7 +136,7 @@ impl<'a> Plan<'a> {
     /// The feature columns, without rows.
     pub(super) fn schema(&self) -> Table {
         let columns = self.features.iter().map(|column| column.select(&[])).collect();
-        Table { rows: 0, columns, markers: self.table.markers.clone() }
+        Table { rows: 0, columns, dialect: self.table.dialect.clone() }
     }
 
     pub(super) fn data<'b>(&'b self, rows: &'b [u32]) -> Data<'b> {

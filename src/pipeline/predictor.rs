@@ -103,7 +103,7 @@ impl Predictor {
             }
         };
         let columns = [&self.features.columns[..], &targets].concat();
-        Ok(Table { rows: 0, columns, markers: self.features.markers.clone() })
+        Ok(Table { rows: 0, columns, dialect: self.features.dialect.clone() })
     }
 
     /// Refuses a table of [`labelled_columns`](Self::labelled_columns) that cannot be scored.

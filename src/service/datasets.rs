@@ -6,7 +6,7 @@ use super::references::check_name;
 use super::{Format, Payload, Service, User};
 use crate::codec;
 use crate::error::{Code, Error, Result};
-use crate::ingest::{self, Upload};
+use crate::ingest;
 use crate::store::datasets::{Contents, Dataset};
 use crate::store::names::Named;
 use crate::store::{Page, Window};
@@ -29,20 +29,8 @@ impl Service {
     ) -> Result<Dataset> {
         let checked = name.as_deref().map_or(Ok(()), |name| check_name(name, Named::Dataset));
         checked.map_err(|detail| Error::new(Code::InvalidRequest, detail))?;
-        let (Payload { bytes, options, admission }, max_columns) =
-            (payload, self.limits.max_columns);
+        let ((table, warnings), admission) = self.read_payload(payload, ingest::read).await?;
         let read = self.workers.run(move || {
-            let (table, warnings) =
-                match ingest::open(&ingest::decode(&bytes, &options)?, &options, max_columns)? {
-                    Upload::Rows(sheet) => ingest::read(&*sheet, &options)?,
-                    Upload::Dataset(_) => {
-                        return Err(Error::invalid(
-                            "/dataset",
-                            "An upload must hold the `rows` themselves.",
-                        ));
-                    }
-                };
-            drop(bytes);
             let (columns, stored) = rayon::join(|| table.summary(), || codec::encode(&table));
             Ok((Contents { rows: table.rows, columns, warnings }, stored?, table))
         });

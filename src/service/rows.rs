@@ -4,7 +4,7 @@ use bytes::Bytes;
 
 use super::{Admission, Service, User};
 use crate::error::{Result, Warning};
-use crate::ingest::{self, Options, Upload};
+use crate::ingest::{self, Bounds, Options, Sent};
 use crate::store::names::Named;
 use crate::table::Table;
 
@@ -32,18 +32,12 @@ impl Service {
     where
         L: AsRef<Table> + Send + 'static,
     {
-        let max_columns = self.limits.max_columns;
-        let read = self.workers.run_sized(WORK_PER_BYTE * payload.bytes.len(), move || {
-            let Payload { bytes, options, admission: _admission } = payload;
-            let text = ingest::decode(&bytes, &options)?;
-            Ok(match ingest::open(&text, &options, max_columns)? {
-                Upload::Rows(sheet) => Ok(ingest::read_like(&*sheet, &options, like.as_ref())?),
-                Upload::Dataset(reference) => Err((reference, like)),
-            })
+        let read = self.read_payload(payload, |bytes, options, bounds| {
+            Ok((ingest::read_like(bytes, options, bounds, like.as_ref())?, like))
         });
-        match read.await? {
-            Ok((table, warnings)) => Ok(Rows { table, dataset: None, warnings }),
-            Err((reference, like)) => {
+        match read.await?.0 {
+            (Sent::Rows((table, warnings)), _) => Ok(Rows { table, dataset: None, warnings }),
+            (Sent::Dataset(reference), like) => {
                 let dataset = Box::pin(self.dataset_id(user, &reference, "/dataset")).await?;
                 let stored = self.table(&dataset).await?;
                 let table =
@@ -51,6 +45,24 @@ impl Service {
                 Ok(Rows { table, dataset: Some(dataset), warnings: Vec::new() })
             }
         }
+    }
+
+    /// Lets `read` at the payload within the limits. The admission covers what a packed file turned out to hold.
+    pub(super) async fn read_payload<T: Send + 'static>(
+        &self,
+        Payload { bytes, options, admission }: Payload,
+        read: impl FnOnce(&[u8], &Options, &Bounds) -> Result<T> + Send + 'static,
+    ) -> Result<(T, Admission)> {
+        let operations =
+            if ingest::is_packed(&bytes) { usize::MAX } else { WORK_PER_BYTE * bytes.len() };
+        let (service, admission) = (self.clone(), parking_lot::Mutex::new(admission));
+        let work = move || {
+            let make_room = |size| service.admit(&mut admission.lock(), size);
+            let outcome =
+                read(&bytes, &options, &Bounds { limits: &service.limits, make_room: &make_room })?;
+            Ok((outcome, admission.into_inner()))
+        };
+        self.workers.run_sized(operations, work).await
     }
 
     /// The dataset that a request names at `pointer`.

@@ -1,6 +1,7 @@
 //! Typed columns: what a file becomes, and what learners read.
 
 mod cell;
+mod dialect;
 mod labels;
 mod numbers;
 mod statistics;
@@ -10,6 +11,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub use cell::Cell;
+pub use dialect::{DateOrder, Decimal, Dialect};
 pub use labels::{Labels, LabelsBuilder, MISSING};
 pub use numbers::Numbers;
 pub use statistics::ColumnSummary;
@@ -21,8 +23,7 @@ use crate::error::{Error, Result, quoted, suggestion};
 pub struct Table {
     pub rows: usize,
     pub columns: Vec<Column>,
-    /// The words that the uploader named as missing values, in place of the usual ones.
-    pub markers: Option<Vec<String>>,
+    pub dialect: Dialect,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize)]

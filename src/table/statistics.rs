@@ -7,8 +7,11 @@ use serde_json::Value;
 
 use super::{Cell, Column, Kind, Table, Values};
 use crate::math::moments::Moments;
+use crate::math::random::seeded;
 
 const COMMONEST_LEVELS: usize = 10;
+const QUANTILE_SAMPLE: usize = 10_000;
+const BINS: usize = 10;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ColumnSummary {
@@ -33,6 +36,12 @@ pub struct Statistics {
     /// The sample standard deviation.
     #[serde(skip_serializing_if = "Option::is_none")]
     std: Option<f64>,
+    /// At `0.05`, `0.25`, `0.5`, `0.75` and `0.95`, from at most 10,000 sampled rows.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    quantiles: Option<serde_json::Map<String, Value>>,
+    /// The number of cells in each of ten equal steps from `min` to `max`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    histogram: Option<[usize; BINS]>,
     /// The number of different categories, booleans or texts.
     #[serde(skip_serializing_if = "Option::is_none")]
     distinct: Option<usize>,
@@ -66,8 +75,9 @@ impl Column {
                 (counts.iter().sum(), self.level_statistics(&counts))
             }
             Values::Numbers(numbers) => {
-                let moments = Moments::of(&numbers.to_vec());
-                (moments.count, self.number_statistics(&moments))
+                let values = numbers.to_vec();
+                let moments = Moments::of(&values);
+                (moments.count, self.number_statistics(&values, &moments))
             }
         };
         let (name, kind) = (self.name.clone(), self.kind);
@@ -87,7 +97,7 @@ impl Column {
         }
     }
 
-    fn number_statistics(&self, moments: &Moments) -> Statistics {
+    fn number_statistics(&self, values: &[f64], moments: &Moments) -> Statistics {
         let count = moments.count as f64;
         let cell = |value| (count > 0.0).then(|| Cell::of_number(self.kind, value).to_json());
         let is_number = self.kind == Kind::Number;
@@ -96,7 +106,33 @@ impl Column {
             max: cell(moments.max),
             mean: (is_number && count > 0.0).then_some(moments.mean),
             std: (is_number && count > 1.0).then(|| moments.std * (count / (count - 1.0)).sqrt()),
+            quantiles: (count > 0.0).then(|| quantiles(values, self.kind)),
+            histogram: (count > 0.0).then(|| histogram(values, moments)),
             ..Statistics::default()
         }
     }
+}
+
+/// Each lies between its two nearest values, as R's and NumPy's do.
+fn quantiles(values: &[f64], kind: Kind) -> serde_json::Map<String, Value> {
+    let present: Vec<f64> = values.iter().copied().filter(|value| !value.is_nan()).collect();
+    let sampled =
+        rand::seq::index::sample(&mut seeded(0), present.len(), present.len().min(QUANTILE_SAMPLE));
+    let mut sorted: Vec<f64> = sampled.into_iter().map(|at| present[at]).collect();
+    sorted.sort_unstable_by(f64::total_cmp);
+    let quantile = |share: f64| {
+        let place = share * (sorted.len() - 1) as f64;
+        let (low, high) = (sorted[place as usize], sorted[place.ceil() as usize]);
+        let value = low + (high / 2.0 - low / 2.0) * 2.0 * place.fract();
+        (share.to_string(), Cell::of_number(kind, value.clamp(low.min(high), high)).to_json())
+    };
+    [0.05, 0.25, 0.5, 0.75, 0.95].into_iter().map(quantile).collect()
+}
+
+fn histogram(values: &[f64], &Moments { min, max, .. }: &Moments) -> [usize; BINS] {
+    let (mut counts, bins_per_half) = ([0; BINS], BINS as f64 / (max / 2.0 - min / 2.0));
+    for value in values.iter().filter(|value| !value.is_nan()) {
+        counts[(((value / 2.0 - min / 2.0) * bins_per_half) as usize).min(BINS - 1)] += 1;
+    }
+    counts
 }

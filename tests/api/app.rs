@@ -112,6 +112,25 @@ impl App {
         self.post(&format!("/v1/datasets?name={name}"), file).await.expect(201)
     }
 
+    /// Uploads a file with the options in `query`.
+    pub async fn try_upload(&self, file: impl AsRef<[u8]>, query: &str) -> Reply {
+        send(
+            self.request(Method::POST, &format!("/v1/datasets?{query}"))
+                .body(file.as_ref().to_vec()),
+        )
+        .await
+    }
+
+    /// The rows that a file is read as, and the codes of the warnings.
+    pub async fn read(&self, file: impl AsRef<[u8]>, query: &str) -> (Value, Value) {
+        let reply = self.try_upload(&file, query).await;
+        assert_eq!(reply.status, 201, "{}: {}", String::from_utf8_lossy(file.as_ref()), reply.text);
+        let rows = self
+            .get(&format!("/v1/datasets/{}/rows?limit=1000", reply.json["id"].as_str().unwrap()))
+            .await;
+        (rows.json["rows"].clone(), each(&reply.json["warnings"], "code"))
+    }
+
     pub async fn try_train(&self, request: Value) -> Reply {
         self.post("/v1/models?wait=600", request).await
     }

@@ -14,7 +14,9 @@ async fn columns_get_types_and_statistics() {
         each(&dataset["columns"], "type"),
         json!(["number", "category", "boolean", "datetime", "category"])
     );
-    let mass = json!({"name": "mass", "type": "number", "missing": 1, "min": 2, "max": 9, "mean": 5, "std": 13_f64.sqrt()});
+    let mass = json!({"name": "mass", "type": "number", "missing": 1, "min": 2, "max": 9, "mean": 5, "std": 13_f64.sqrt(),
+        "quantiles": {"0.05": 2.2, "0.25": 3, "0.5": 4, "0.75": 6.5, "0.95": 8.5},
+        "histogram": [1, 0, 1, 0, 0, 0, 0, 0, 0, 1]});
     assert_close(&dataset["columns"][0], &mass, 1e-12);
     assert_eq!(dataset["columns"][1]["levels"][0], json!({"value": "a", "count": 2}));
     assert_eq!(dataset["columns"][3]["min"], "2024-01-31");

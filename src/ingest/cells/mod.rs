@@ -1,23 +1,24 @@
 //! What a single cell can mean.
 
-use jiff::{Timestamp, civil::DateTime, tz::Offset};
+pub mod dates;
+pub mod numerals;
 
-const USUAL_MARKERS: [&str; 13] =
-    ["NA", "N/A", "n/a", "<NA>", "#N/A", "NaN", "nan", "NAN", "NaT", "null", "NULL", "?", "\\N"];
+const USUAL_MARKERS: [&str; 21] = [
+    "NA", "N/A", "n/a", "<NA>", "NaN", "nan", "NAN", "-nan", "NaT", "null", "NULL", "?", "\\N",
+    "#N/A", "#DIV/0!", "#VALUE!", "#NUM!", "#REF!", "#NAME?", "#NULL!", "(null)",
+];
 
 /// Among categories these can be real values, so they are missing only among numbers.
-const MARKERS_AMONG_NUMBERS: [&str; 9] = ["none", "na", "n/a", "n.a.", "null", "-", "--", "—", "."];
+const MARKERS_AMONG_NUMBERS: [&str; 13] =
+    ["none", "na", "n/a", "n.a.", "null", "missing", "-", "--", "–", "—", ".", "..", "..."];
 
 /// The words that stand for a missing value.
+#[derive(Clone, Copy, Default)]
 pub struct Markers<'a> {
-    named: Option<&'a [String]>,
+    pub named: Option<&'a [String]>,
 }
 
-impl<'a> Markers<'a> {
-    pub fn new(named: Option<&'a [String]>) -> Self {
-        Self { named }
-    }
-
+impl Markers<'_> {
     /// Whether the user named this word. It may be a number, such as -999.
     #[inline]
     pub fn is_named(&self, word: &[u8]) -> bool {
@@ -25,6 +26,14 @@ impl<'a> Markers<'a> {
             marker == word || number(marker).is_some_and(|x| number(word) == Some(x))
         };
         self.named.is_some_and(|named| named.iter().any(|marker| is_same(marker.as_bytes())))
+    }
+
+    /// Whether the user named this number, however it is written.
+    #[inline]
+    pub fn is_named_number(&self, value: f64) -> bool {
+        self.named.is_some_and(|named| {
+            named.iter().any(|marker| number(marker.as_bytes()) == Some(value))
+        })
     }
 
     pub fn is_missing(&self, word: &[u8]) -> bool {
@@ -39,6 +48,40 @@ impl<'a> Markers<'a> {
     }
 }
 
+/// A cell's value by each of two conventions: a decimal point or a comma, or the day or the month first.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Readings(pub [Option<f64>; 2]);
+
+impl Readings {
+    pub fn certain(value: f64) -> Self {
+        Self([Some(value); 2])
+    }
+
+    /// The only convention by which the cell can be read.
+    pub fn proves(self) -> Option<usize> {
+        match self.0 {
+            [Some(_), None] => Some(0),
+            [None, Some(_)] => Some(1),
+            _ => None,
+        }
+    }
+
+    /// The value, unless that depends on the convention.
+    pub fn by_itself(self) -> Option<f64> {
+        match self.0 {
+            [Some(a), Some(b)] if a != b => None,
+            [a, b] => a.or(b),
+        }
+    }
+}
+
+/// The convention that some of `proofs` show and none contradicts.
+pub fn agreed(proofs: impl IntoIterator<Item = Option<usize>>) -> Option<usize> {
+    let mut proofs = proofs.into_iter().flatten();
+    proofs.next().filter(|&first| proofs.all(|proof| proof == first))
+}
+
+/// A number as programs write it.
 #[inline]
 pub fn number(word: &[u8]) -> Option<f64> {
     fast_float2::parse(word).ok().filter(|number: &f64| number.is_finite())
@@ -54,16 +97,6 @@ pub fn is_code(word: &[u8], number: f64) -> bool {
 
 pub fn boolean(word: &str) -> Option<f64> {
     ["false", "true"].iter().position(|name| name.eq_ignore_ascii_case(word)).map(|at| at as f64)
-}
-
-/// Seconds since 1970 of an ISO 8601 date or time. One without an offset is taken as UTC.
-pub fn datetime(word: &str) -> Option<f64> {
-    if word.as_bytes().get(4) != Some(&b'-') {
-        return None;
-    }
-    let instant =
-        word.parse::<Timestamp>().or_else(|_| Offset::UTC.to_timestamp(word.parse::<DateTime>()?));
-    Some(instant.ok()?.as_microsecond() as f64 / 1e6)
 }
 
 /// The spelling under which `yes`, `Yes` and `YES` are one level.

@@ -1,4 +1,4 @@
-//! JSON rows: `[{column: value}]`, bare or under `rows`.
+//! JSON rows: `[{column: value}]`, bare or under `rows`, or one row on each line.
 //!
 //! Numbers are taken as they are written, so long integers survive.
 
@@ -10,9 +10,11 @@ use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::sheet::{Block, Sheet};
-use super::{Upload, no_rows, too_many_columns};
+use super::Bounds;
 use crate::error::{Code, Error, Place, Result, pointer_to, quoted};
+use crate::ingest::sheet::{Block, Blocks, Plain, Sheet, Want};
+use crate::ingest::{columns, no_rows};
+use crate::table::Values;
 
 const SHAPE: &str = r#"Send {"rows": [{"column": value}]}."#;
 
@@ -25,16 +27,36 @@ pub fn is_json(text: &str) -> bool {
     )
 }
 
-pub fn open(text: &str, max_columns: usize) -> Result<Upload<'_>> {
+/// Whether a second object follows the first, as in JSON Lines.
+fn has_lines(text: &str) -> bool {
+    let text = text.trim();
+    let first = text.find(['\n', '\r']).map(|end| text[..end].trim_end());
+    first.is_some_and(|line| {
+        line.starts_with('{')
+            && line.ends_with('}')
+            && text[line.len()..].trim_start().starts_with('{')
+    })
+}
+
+/// The rows, or else the name of the dataset that stands for them.
+pub fn open<'a>(text: &'a str, bounds: &Bounds) -> Result<Result<Json<'a>, String>> {
+    let (json, keys, dataset, refusal) = Default::default();
     let mut reader =
-        Reader { max_columns, max_cells: (1 << 20).max(text.len()), ..Reader::default() };
+        Reader { json, keys, dataset, refusal, bounds, max_cells: (1 << 20).max(text.len()) };
     // Most bodies are one row, in which growing would take as long as reading.
     let cells = (text.len() / 12).min(1024);
     reader.keys.reserve(cells);
     reader.json.block.cells.reserve(cells);
     reader.json.block.text.reserve(text.len());
     let mut parser = serde_json::Deserializer::from_str(text);
-    let parsed = parser.deserialize_any(Body(&mut reader)).and_then(|()| parser.end());
+    let mut parsed = Ok(());
+    if has_lines(text) {
+        while parsed.is_ok() && parser.end().is_err() {
+            parsed = Row(&mut reader).deserialize(&mut parser);
+        }
+    } else {
+        parsed = parser.deserialize_any(Body(&mut reader)).and_then(|()| parser.end());
+    }
     if let Err(cause) = parsed {
         return Err(reader.refusal.unwrap_or_else(|| {
             let code = if cause.is_data() { Code::InvalidData } else { Code::MalformedRequest };
@@ -44,19 +66,19 @@ pub fn open(text: &str, max_columns: usize) -> Result<Upload<'_>> {
     }
     let mut json = reader.json;
     match (reader.dataset, json.block.rows.is_empty()) {
-        (Some(dataset), true) => Ok(Upload::Dataset(dataset)),
+        (Some(dataset), true) => Ok(Err(dataset)),
         (Some(_), false) => Err(Error::invalid("/dataset", "Send `rows` or `dataset`, not both.")),
         (None, true) => Err(Error::data(format!("There are no rows. {SHAPE}"))),
         (None, false) if reader.keys.is_empty() => Err(no_rows()),
         (None, false) => {
             (json.names, json.columns) = reader.keys.into_iter().unzip();
-            Ok(Upload::Rows(Box::new(json)))
+            Ok(Ok(json))
         }
     }
 }
 
 #[derive(Default)]
-struct Json<'a> {
+pub struct Json<'a> {
     /// The pointer to the list of rows.
     root: &'static str,
     names: Vec<Cow<'a, str>>,
@@ -74,17 +96,27 @@ struct Seen {
     has_bare_values: bool,
 }
 
-impl Sheet for Json<'_> {
-    fn names(&self) -> &[Cow<'_, str>] {
-        &self.names
-    }
-
-    fn blocks(&self) -> usize {
+impl Blocks for Json<'_> {
+    fn count(&self) -> usize {
         1
     }
 
     fn block(&self, _index: usize) -> Result<Cow<'_, Block>> {
         Ok(Cow::Borrowed(&self.block))
+    }
+}
+
+impl Sheet for Json<'_> {
+    fn names(&self) -> &[Cow<'_, str>] {
+        &self.names
+    }
+
+    fn read(&self, wants: &[Want], plain: Plain) -> Result<(usize, Vec<Values>)> {
+        columns::read(self, wants, plain)
+    }
+
+    fn has_own_numbers(&self, column: usize) -> bool {
+        !self.is_quoted(column)
     }
 
     fn locate(&self, row: usize, column: usize) -> (Place, String) {
@@ -107,19 +139,18 @@ impl Sheet for Json<'_> {
     }
 }
 
-#[derive(Default)]
-struct Reader<'a> {
+struct Reader<'a, 'b> {
     json: Json<'a>,
     keys: IndexMap<Cow<'a, str>, Seen, foldhash::fast::RandomState>,
     dataset: Option<String>,
-    max_columns: usize,
+    bounds: &'b Bounds<'b>,
     /// Rows that leave most keys out could stand for a table far larger than the file.
     max_cells: usize,
     /// serde's errors carry only text, so a refusal of our own waits here.
     refusal: Option<Error>,
 }
 
-impl<'a> Reader<'a> {
+impl<'a> Reader<'a, '_> {
     fn refuse<E: serde::de::Error>(&mut self, refusal: Error) -> E {
         self.refusal = Some(refusal);
         E::custom("refused")
@@ -138,9 +169,7 @@ impl<'a> Reader<'a> {
         };
         let block = &mut self.json.block;
         let row = block.rows.len();
-        if column >= self.max_columns {
-            return Err(too_many_columns(self.max_columns));
-        }
+        self.bounds.allow_columns(column + 1)?;
         if self.keys.len() * row > self.max_cells {
             let detail = "Most rows leave out most of the keys. Send the table as CSV.";
             return Err(Error::new(Code::LimitExceeded, detail));
@@ -174,11 +203,11 @@ impl<'a> Reader<'a> {
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
-struct Body<'r, 'a>(&'r mut Reader<'a>);
-struct Rows<'r, 'a>(&'r mut Reader<'a>);
-struct Row<'r, 'a>(&'r mut Reader<'a>);
+struct Body<'r, 'a, 'b>(&'r mut Reader<'a, 'b>);
+struct Rows<'r, 'a, 'b>(&'r mut Reader<'a, 'b>);
+struct Row<'r, 'a, 'b>(&'r mut Reader<'a, 'b>);
 
-impl<'a> Visitor<'a> for Body<'_, 'a> {
+impl<'a> Visitor<'a> for Body<'_, 'a, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -213,7 +242,7 @@ impl<'a> Visitor<'a> for Body<'_, 'a> {
     }
 }
 
-impl<'a> DeserializeSeed<'a> for Rows<'_, 'a> {
+impl<'a> DeserializeSeed<'a> for Rows<'_, 'a, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<(), D::Error> {
@@ -221,7 +250,7 @@ impl<'a> DeserializeSeed<'a> for Rows<'_, 'a> {
     }
 }
 
-impl<'a> Visitor<'a> for Rows<'_, 'a> {
+impl<'a> Visitor<'a> for Rows<'_, 'a, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
@@ -234,7 +263,7 @@ impl<'a> Visitor<'a> for Rows<'_, 'a> {
     }
 }
 
-impl<'a> DeserializeSeed<'a> for Row<'_, 'a> {
+impl<'a> DeserializeSeed<'a> for Row<'_, 'a, '_> {
     type Value = ();
 
     fn deserialize<D: Deserializer<'a>>(self, from: D) -> Result<(), D::Error> {
@@ -242,7 +271,7 @@ impl<'a> DeserializeSeed<'a> for Row<'_, 'a> {
     }
 }
 
-impl<'a> Visitor<'a> for Row<'_, 'a> {
+impl<'a> Visitor<'a> for Row<'_, 'a, '_> {
     type Value = ();
 
     fn expecting(&self, out: &mut fmt::Formatter) -> fmt::Result {
