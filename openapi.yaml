@@ -65,9 +65,56 @@ paths:
         style: form
       - in: query
         name: delimiter
-        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
         schema:
-          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
+          type: string
+        style: form
+      - in: query
+        name: decimal
+        description: 'The decimal mark. Default: what the numbers show.'
+        schema:
+          description: 'The decimal mark. Default: what the numbers show.'
+          $ref: '#/components/schemas/Decimal'
+        style: form
+      - in: query
+        name: dates
+        description: 'The order of day, month and year. Default: what the dates show.'
+        schema:
+          description: 'The order of day, month and year. Default: what the dates show.'
+          $ref: '#/components/schemas/Dates'
+        style: form
+      - in: query
+        name: skip
+        description: The number of lines to pass over at the top.
+        schema:
+          description: The number of lines to pass over at the top.
+          type: integer
+          format: uint
+          minimum: 0
+          default: 0
+        style: form
+      - in: query
+        name: header
+        description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+        schema:
+          description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+          type: string
+        style: form
+      - in: query
+        name: footer
+        description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+        schema:
+          description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+          type: integer
+          format: uint
+          minimum: 0
+        style: form
+      - in: query
+        name: sheet
+        description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
+        schema:
+          description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
           type: string
         style: form
       - in: query
@@ -103,7 +150,7 @@ paths:
           type: string
         style: form
       requestBody:
-        description: Rows as CSV or JSON. The format is told from the content.
+        description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
           application/json:
             schema:
@@ -124,6 +171,10 @@ paths:
           text/csv:
             schema:
               type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
           multipart/form-data:
             schema:
               type: object
@@ -606,9 +657,56 @@ paths:
         style: simple
       - in: query
         name: delimiter
-        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
         schema:
-          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
+          type: string
+        style: form
+      - in: query
+        name: decimal
+        description: 'The decimal mark. Default: what the numbers show.'
+        schema:
+          description: 'The decimal mark. Default: what the numbers show.'
+          $ref: '#/components/schemas/Decimal'
+        style: form
+      - in: query
+        name: dates
+        description: 'The order of day, month and year. Default: what the dates show.'
+        schema:
+          description: 'The order of day, month and year. Default: what the dates show.'
+          $ref: '#/components/schemas/Dates'
+        style: form
+      - in: query
+        name: skip
+        description: The number of lines to pass over at the top.
+        schema:
+          description: The number of lines to pass over at the top.
+          type: integer
+          format: uint
+          minimum: 0
+          default: 0
+        style: form
+      - in: query
+        name: header
+        description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+        schema:
+          description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+          type: string
+        style: form
+      - in: query
+        name: footer
+        description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+        schema:
+          description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+          type: integer
+          format: uint
+          minimum: 0
+        style: form
+      - in: query
+        name: sheet
+        description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
+        schema:
+          description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
           type: string
         style: form
       - in: query
@@ -644,7 +742,7 @@ paths:
           type: string
         style: form
       requestBody:
-        description: Rows as CSV or JSON. The format is told from the content.
+        description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
           application/json:
             schema:
@@ -665,6 +763,10 @@ paths:
           text/csv:
             schema:
               type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
           multipart/form-data:
             schema:
               type: object
@@ -865,9 +967,56 @@ paths:
         style: form
       - in: query
         name: delimiter
-        description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+        description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
         schema:
-          description: 'The character between cells, or `tab`. Default: whichever of `,` `;` `|` and tab fits.'
+          description: 'The character between cells, `tab`, or `space` for aligned columns. Default: whichever fits.'
+          type: string
+        style: form
+      - in: query
+        name: decimal
+        description: 'The decimal mark. Default: what the numbers show.'
+        schema:
+          description: 'The decimal mark. Default: what the numbers show.'
+          $ref: '#/components/schemas/Decimal'
+        style: form
+      - in: query
+        name: dates
+        description: 'The order of day, month and year. Default: what the dates show.'
+        schema:
+          description: 'The order of day, month and year. Default: what the dates show.'
+          $ref: '#/components/schemas/Dates'
+        style: form
+      - in: query
+        name: skip
+        description: The number of lines to pass over at the top.
+        schema:
+          description: The number of lines to pass over at the top.
+          type: integer
+          format: uint
+          minimum: 0
+          default: 0
+        style: form
+      - in: query
+        name: header
+        description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+        schema:
+          description: '`true`, `false`, or `2` for two header rows. Default: what the first rows show.'
+          type: string
+        style: form
+      - in: query
+        name: footer
+        description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+        schema:
+          description: 'The number of rows to leave out at the end. Default: those that look like totals or notes.'
+          type: integer
+          format: uint
+          minimum: 0
+        style: form
+      - in: query
+        name: sheet
+        description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
+        schema:
+          description: 'A workbook''s sheet, by its name or its number from 1. Default: the first that holds a table.'
           type: string
         style: form
       - in: query
@@ -903,7 +1052,7 @@ paths:
           type: string
         style: form
       requestBody:
-        description: Rows as CSV or JSON. The format is told from the content.
+        description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
           application/json:
             schema:
@@ -924,6 +1073,10 @@ paths:
           text/csv:
             schema:
               type: string
+          application/octet-stream:
+            schema:
+              type: string
+              format: binary
           multipart/form-data:
             schema:
               type: object
@@ -1054,6 +1207,17 @@ components:
       scheme: bearer
       description: The admin's token is in the file `admin-auth` in the data directory.
   schemas:
+    Decimal:
+      type: string
+      enum:
+      - .
+      - ','
+    Dates:
+      type: string
+      enum:
+      - dmy
+      - mdy
+      - ymd
     Invalid:
       type: string
       enum:
@@ -1119,6 +1283,23 @@ components:
           - number
           - 'null'
           format: double
+        quantiles:
+          description: At `0.05`, `0.25`, `0.5`, `0.75` and `0.95`, from at most 10,000 sampled rows.
+          type:
+          - object
+          - 'null'
+          additionalProperties: true
+        histogram:
+          description: The number of cells in each of ten equal steps from `min` to `max`.
+          type:
+          - array
+          - 'null'
+          items:
+            type: integer
+            format: uint
+            minimum: 0
+          minItems: 10
+          maxItems: 10
         distinct:
           description: The number of different categories, booleans or texts.
           type:
@@ -1410,7 +1591,7 @@ components:
           - $ref: '#/components/schemas/Impute'
       additionalProperties: false
     Scale:
-      description: 'How numbers are scaled: to mean 0 and deviation 1, to the range from 0 to 1, or not at all.'
+      description: 'How numbers are scaled: to a deviation of 1, to a range of 1, or not at all. They are always centred.'
       type: string
       enum:
       - standard
@@ -1452,7 +1633,7 @@ components:
           - string
           - 'null'
         refit:
-          description: 'After scoring, fit the served model on all rows. Default: only with `kfold`.'
+          description: 'After scoring, fit the served model on all rows. Default: with `kfold`, and for a clusterer.'
           type:
           - boolean
           - 'null'

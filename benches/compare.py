@@ -6,6 +6,7 @@ from statistics import geometric_mean
 
 import numpy as np
 
+import formats
 import service
 from peers import PEERS
 from server import Server
@@ -67,7 +68,7 @@ def compare(names: list[str], seed: int, size: float) -> None:
 
 
 def main() -> None:
-    everything = [*WORKLOADS, "service"]
+    everything = [*WORKLOADS, "service", "formats"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=everything, help="default: all")
     parser.add_argument("--seed", type=int, default=0)
@@ -78,6 +79,8 @@ def main() -> None:
         compare(workloads, options.seed, options.size)
     if "service" in names:
         service.report(options.seed, options.size)
+    if "formats" in names:
+        formats.report(options.seed, options.size)
 
 
 if __name__ == "__main__":

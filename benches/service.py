@@ -34,25 +34,28 @@ def start_up() -> Iterator[Finding]:
         yield "Idle memory", f"{server.megabytes('VmRSS'):.0f} MB", "under 30 MB"
 
 
+def time_upload(path: Path) -> tuple[float, float]:
+    """The seconds that a fresh server takes, and its peak megabytes."""
+    with Server() as server:
+        command = [
+            "curl",
+            "-sSf",
+            "-H",
+            f"@{server.directory.name}/admin-auth",
+            "-X",
+            "POST",
+            "-T",
+            str(path),
+        ]
+        start = time.perf_counter()
+        subprocess.run([*command, f"{server.url}/v1/datasets"], check=True, stdout=subprocess.DEVNULL)
+        return time.perf_counter() - start, server.megabytes("VmHWM")
+
+
 def upload(seed: int, size: float) -> Iterator[Finding]:
     data, path = friedman(210_000, 50, 0)(seed, size), WORK / "upload.csv"
     megabytes = path.write_bytes(to_csv(data.x, data.y)) / 1e6
-    runs = []
-    for _ in range(3):
-        with Server() as server:
-            command = [
-                "curl",
-                "-sSf",
-                "-H",
-                f"@{server.directory.name}/admin-auth",
-                "-X",
-                "POST",
-                "-T",
-                str(path),
-            ]
-            start = time.perf_counter()
-            subprocess.run([*command, f"{server.url}/v1/datasets"], check=True, stdout=subprocess.DEVNULL)
-            runs.append((time.perf_counter() - start, server.megabytes("VmHWM")))
+    runs = [time_upload(path) for _ in range(3)]
     polars = in_own_process(time_polars, path)
     path.unlink()
     path.with_suffix(".parquet").unlink()

@@ -164,7 +164,8 @@ fn no_damage_makes_a_reader_panic_or_give_uneven_columns() {
         let options: Options =
             trainyard::checked::from_query(query.choose(&mut random).unwrap()).unwrap();
         let outcomes = std::panic::catch_unwind(|| {
-            let like = read(&clean, &Options::default()).unwrap();
+            let like = read(&clean, &Options::default())
+                .unwrap_or_else(|error| panic!("{error} {:?}", String::from_utf8_lossy(&clean)));
             let answer = with_bounds(|bounds| ingest::read_like(&file, &options, bounds, &like));
             [
                 read(&file, &options),

@@ -104,7 +104,7 @@ impl Typist<'_> {
         };
         let strays = strays(&attempt);
         let are_measurements =
-            numbers.len() >= 10 || (has_fractions && numbers.len() > strays.len());
+            numbers.len() >= 10 || (has_fractions && numbers.len() >= strays.len());
         // `2 stars` and `3 stars` are names, where `2.5 kg` is not.
         let are_names = attempt.unit.contains(char::is_alphabetic) && !are_measurements;
         if numbers.is_empty() || are_names || (!has_fractions && present.iter().any(is_code)) {

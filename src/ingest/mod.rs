@@ -75,16 +75,20 @@ fn read_sheet(sheet: &dyn Sheet, options: &Options) -> Result<Read> {
     let typed = raw.into_par_iter().zip(&wants).zip(names.par_drain(..)).with_min_len(grain(rows));
     // Collected whole, so that the error is that of the first bad column.
     let typed: Vec<_> = typed.map(|((raw, &want), name)| typist.column(name, raw, want)).collect();
-    let (columns, notes): (Vec<_>, Vec<_>) = typed.into_iter().collect::<Result<_>>()?;
+    let (mut columns, mut notes) = (Vec::new(), Vec::new());
+    let has_header = sheet.names().iter().any(|name| !name.is_empty());
+    for ((typed, renaming), written) in typed.into_iter().zip(renamings).zip(sheet.names()) {
+        let (column, warnings) = typed?;
+        // With neither a name nor a value, it is only the margin of a spreadsheet.
+        if !(has_header && written.is_empty() && (0..rows).all(|row| column.key(row).is_nan())) {
+            columns.push(column);
+            notes.extend(renaming.into_iter().chain(warnings));
+        }
+    }
     if options.footer.is_none() && !sheet.has_null() {
         check_for_sums(sheet, &columns, rows)?;
     }
-    let warnings = sheet
-        .warnings()
-        .into_iter()
-        .chain(renamings)
-        .chain(typist.decimal_warning())
-        .chain(notes.into_iter().flatten());
+    let warnings = sheet.warnings().into_iter().chain(typist.decimal_warning()).chain(notes);
     Ok((Table { rows, columns, dialect: typist.dialect() }, Warning::few_of_each(warnings)))
 }
 

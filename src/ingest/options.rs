@@ -25,7 +25,7 @@ pub struct Options {
     pub header: Option<String>,
     /// The number of rows to leave out at the end. Default: those that look like totals or notes.
     pub footer: Option<usize>,
-    /// A workbook's sheet, by its name or its number from 1. Default: the first that has cells.
+    /// A workbook's sheet, by its name or its number from 1. Default: the first that holds a table.
     pub sheet: Option<String>,
     /// The text's encoding, such as `windows-1252`. Default: UTF-8, or what a byte-order mark says.
     pub encoding: Option<String>,

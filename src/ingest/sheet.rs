@@ -101,8 +101,8 @@ impl Block {
     }
 }
 
-/// Gives every column a name of its own.
-pub fn unique_names(written: &[Cow<str>]) -> (Vec<String>, Vec<Warning>) {
+/// Gives every column a name of its own, with a warning if that is new.
+pub fn unique_names(written: &[Cow<str>]) -> (Vec<String>, Vec<Option<Warning>>) {
     let mut taken: HashSet<String> = written.iter().map(|name| name.trim().to_owned()).collect();
     let mut repeats = foldhash::HashMap::<&str, usize>::default();
     let (mut names, mut warnings) = (Vec::new(), Vec::new());
@@ -111,6 +111,7 @@ pub fn unique_names(written: &[Cow<str>]) -> (Vec<String>, Vec<Warning>) {
         *repeat += 1;
         if *repeat == 1 && !name.is_empty() {
             names.push(name.to_owned());
+            warnings.push(None);
             continue;
         }
         let mut fresh = match name {
@@ -126,7 +127,7 @@ pub fn unique_names(written: &[Cow<str>]) -> (Vec<String>, Vec<Warning>) {
             format!("repeats the name {}", quoted(name))
         };
         let message = format!("Column {position} {cause}, so it is called {}.", quoted(&fresh));
-        warnings.push(Warning::new("column_named", message));
+        warnings.push(Some(Warning::new("column_named", message)));
         names.push(fresh);
     }
     (names, warnings)

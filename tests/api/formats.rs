@@ -126,7 +126,9 @@ async fn broken_and_oversized_files_are_refused_and_leave_nothing() {
             &format!("{rows}<table:table-row>{gap}{value}</table:table-row></table:table>"),
         )
     };
-    let cases: [(Vec<u8>, u16, &[&str]); 11] = [
+    let cases: [(Vec<u8>, u16, &[&str]); 13] = [
+        (b"```json\n[{}]\n```".to_vec(), 422, &["code fence"]),
+        (br#"[{"x": NaN}]"#.to_vec(), 400, &["send null"]),
         (gzipped(CSV.as_bytes())[..40].to_vec(), 422, &["gzip", "cut off"]),
         (XLSX[..XLSX.len() / 2].to_vec(), 422, &["workbook", "cut off"]),
         (PARQUET[..PARQUET.len() / 2].to_vec(), 422, &["Parquet", "cut off"]),

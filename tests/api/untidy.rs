@@ -16,6 +16,7 @@ async fn a_table_is_found_wherever_it_lies_and_what_was_skipped_is_said() {
         format!("sep=;\r\n{}", CLEAN.replace(',', ";")),
         CLEAN.replace(',', " , "),
         CLEAN.replace('\n', ",\n"),
+        format!(",{}", CLEAN.trim().replace('\n', "\n,")),
         format!("{header}\n{}", rows.replace('\n', ",\n\n")),
         format!("\n\n{CLEAN},,\n,,\n"),
         CLEAN.replace(',', "   "),

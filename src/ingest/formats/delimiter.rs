@@ -1,11 +1,15 @@
 //! Which character parts the cells.
 
+use std::cmp::{Ordering, Reverse};
+
 use super::aligned;
 use super::csv::reader;
 use crate::ingest::cells::numerals;
 
 /// Stands for runs of spaces.
 pub const SPACES: u8 = b' ';
+/// From the likeliest inside a cell to the least likely.
+const MARKS: [u8; 4] = [b',', b'|', b';', b'\t'];
 const SAMPLE_BYTES: usize = 1 << 20;
 const SAMPLE_ROWS: usize = 60;
 
@@ -18,7 +22,7 @@ pub fn declared(text: &str) -> Option<(u8, usize)> {
     }
 }
 
-/// The delimiter that cuts the most rows to one width. Of equals it is the one less likely inside a cell.
+/// The delimiter that leaves the fewest rows of another width than the rest. Of equals it is the one less likely inside a cell.
 pub fn likely(text: &str) -> u8 {
     let lines = memchr::memchr2_iter(b'\n', b'\r', text.as_bytes())
         .take_while(|&end| end < SAMPLE_BYTES)
@@ -29,25 +33,28 @@ pub fn likely(text: &str) -> u8 {
         lines.last().unwrap_or(text.floor_char_boundary(SAMPLE_BYTES))
     };
     let sample = &text[..end];
-    let marked =
-        [b',', b'|', b';', b'\t'].into_iter().filter(|&byte| sample.as_bytes().contains(&byte));
+    let marked = MARKS.into_iter().filter(|&byte| sample.as_bytes().contains(&byte));
     let best = marked
         .map(|byte| (Cut::new(sample, byte), byte))
-        .max_by_key(|(cut, _)| (cut.agreeing, !cut.has_loose_quotes));
-    let (best, delimiter) = best.filter(|(cut, _)| cut.width > 1).unwrap_or((Cut::default(), b','));
-    if best.agreeing == best.rows
-        && best.rows > 0
-        && (delimiter != b',' || !best.last_row.iter().any(|cell| cell.trim().contains(' ')))
-    {
+        .filter(|(cut, _)| cut.width > 1)
+        .max_by_key(|(cut, _)| (Reverse(cut.rows - cut.agreeing), !cut.has_loose_quotes));
+    let (best, delimiter) = best.unwrap_or((Cut::default(), b','));
+    // A comma may yet be the decimal mark of aligned numbers.
+    let is_plain = match delimiter {
+        b',' => {
+            best.agreeing == best.rows
+                && !best.last_row.iter().any(|cell| cell.trim().contains(' '))
+        }
+        _ => 2 * best.agreeing > best.rows,
+    };
+    if is_plain && best.rows > 0 {
         return delimiter;
     }
     // Words have spaces too, so only rows that all agree and hold numbers count as aligned.
     let spaced = Cut::new(&aligned::with_tabs(sample), b'\t');
     let numbers = spaced.last_row.iter().filter(|cell| numerals::read(cell).is_some()).count();
-    let is_better = match spaced.agreeing.cmp(&best.agreeing) {
-        std::cmp::Ordering::Greater => {
-            numbers > 0 && (best.width < 2 || 2 * numbers > spaced.width)
-        }
+    let is_better = match (spaced.agreeing * best.rows.max(1)).cmp(&(best.agreeing * spaced.rows)) {
+        Ordering::Greater => numbers > 0 && (best.width < 2 || 2 * numbers > spaced.width),
         order => order.is_eq() && numbers == spaced.width,
     };
     if is_better && spaced.width > 1 && !spaced.is_under_one_name { SPACES } else { delimiter }
@@ -84,7 +91,9 @@ impl Cut {
             rows: rows.len(),
             width,
             agreeing: if width > 1 { agreeing } else { 0 },
-            has_loose_quotes: usual().any(|row| row.iter().any(|cell| cell.ends_with('"'))),
+            has_loose_quotes: usual().flatten().any(|cell| {
+                cell.as_bytes().windows(2).any(|pair| pair[1] == b'"' && MARKS.contains(&pair[0]))
+            }),
             is_under_one_name: (rows.len() > 1 && rows[0].len() == 1 && has_digits(&rows[1]))
                 || (last_row.len() == 2
                     && numerals::read(&last_row.join(" ")).is_some_and(|x| !x.unit.is_empty())),

@@ -61,7 +61,11 @@ pub fn open<'a>(text: &'a str, bounds: &Bounds) -> Result<Result<Json<'a>, Strin
         return Err(reader.refusal.unwrap_or_else(|| {
             let code = if cause.is_data() { Code::InvalidData } else { Code::MalformedRequest };
             let place = Place { line: Some(cause.line()), ..Place::default() };
-            Error::new(code, format!("The JSON cannot be read: {cause}. {SHAPE}")).at(place)
+            // Python writes these unless it is told not to.
+            let has_nan =
+                cause.is_syntax() && ["NaN", "Infinity"].iter().any(|word| text.contains(word));
+            let advice = if has_nan { "JSON has no NaN or Infinity; send null." } else { SHAPE };
+            Error::new(code, format!("The JSON cannot be read: {cause}. {advice}")).at(place)
         }));
     }
     let mut json = reader.json;

@@ -126,6 +126,15 @@ pub fn open<T>(
                 Err(dataset) => read(Upload::Dataset(dataset)),
             };
         }
+        if text.starts_with(['`', '#', '/'])
+            && text.split_once('\n').is_some_and(|(_, rest)| json::is_json(rest))
+        {
+            return Err(at_line(
+                1,
+                "Line 1 is a comment or a code fence, which JSON cannot have. Remove it."
+                    .to_owned(),
+            ));
+        }
         match arff::is_arff(&text) {
             true => arff::to_text(&text, bounds)
                 .map(|(text, attributes)| (Cow::Owned(text), Origin::Arff(attributes)))?,

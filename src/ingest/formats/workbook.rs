@@ -43,18 +43,27 @@ pub fn to_text(
     }
     let shown =
         workbook.sheets_metadata().iter().filter(|sheet| sheet.visible == SheetVisible::Visible);
+    let mut chosen = None;
     for name in shown.map(|sheet| sheet.name.clone()).collect::<Vec<_>>() {
         let text = sheet_text(&mut workbook, &name, bounds)?;
-        if !text.is_empty() {
-            let others = listed(names.iter().filter(|other| **other != name));
-            let message = format!(
-                "The sheet {} was read. `sheet=` chooses another: {others}.",
-                quoted(&name)
-            );
-            return Ok((text, (names.len() > 1).then(|| Warning::new("sheet_chosen", message))));
+        // A cover sheet has a few notes, and at most one row of several cells.
+        let has_fields =
+            |row: &csv::ByteRecord| row.iter().filter(|cell| !cell.is_empty()).count() > 1;
+        let rows = super::csv::reader(text.as_bytes(), b',').into_byte_records().flatten();
+        let is_table =
+            rows.enumerate().filter(|(at, row)| *at > 20 || has_fields(row)).nth(1).is_some();
+        if is_table || (chosen.is_none() && !text.is_empty()) {
+            chosen = Some((name, text));
+        }
+        if is_table {
+            break;
         }
     }
-    Err(Error::data("The workbook is empty."))
+    let (name, text) = chosen.ok_or_else(|| Error::data("The workbook is empty."))?;
+    let others = listed(names.iter().filter(|other| **other != name));
+    let message =
+        format!("The sheet {} was read. `sheet=` chooses another: {others}.", quoted(&name));
+    Ok((text, (names.len() > 1).then(|| Warning::new("sheet_chosen", message))))
 }
 
 fn open<'a>(bytes: &'a [u8], bounds: &Bounds) -> Result<Sheets<Cursor<&'a [u8]>>> {
