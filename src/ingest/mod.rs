@@ -23,7 +23,7 @@ use self::sheet::{Sheet, Want};
 use self::typing::Typist;
 use crate::error::{Error, Place, Result, Warning, quoted};
 use crate::math::grain;
-use crate::table::{Column, Dialect, Kind, Table, Values};
+use crate::table::{Cell, Column, Dialect, Kind, Table, Values};
 
 pub type Read = (Table, Vec<Warning>);
 
@@ -121,10 +121,18 @@ fn read_sheet_like(sheet: &dyn Sheet, options: &Options, like: &Table) -> Result
     Ok((Table { rows, columns, dialect: Dialect::default() }, Warning::few_of_each(warnings)))
 }
 
-/// Refuses a last row that has no label, and holds the sums of the rows above.
+/// Refuses a last row that holds the sums of the rows above, under no label or one such as `All`.
 fn check_for_sums(sheet: &dyn Sheet, columns: &[Column], rows: usize) -> Result<()> {
     let last = rows - 1;
-    let mut filled = columns.iter().filter(|column| !column.key(last).is_nan());
+    let is_label = |text: &str| {
+        text.to_lowercase()
+            .split(' ')
+            .any(|word| ["all", "overall", "sum", "total"].contains(&word))
+    };
+    let mut filled = columns.iter().filter(|column| match column.cell(last) {
+        Cell::Text(text) => !is_label(text),
+        cell => cell != Cell::Missing,
+    });
     let is_sum = |column: &Column| {
         let terms =
             || (0..last).map(|row| column.key(row)).filter(|term| !term.is_nan() && *term != 0.0);

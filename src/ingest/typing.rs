@@ -52,11 +52,11 @@ impl<'a> Typist<'a> {
         }
         if typist.decimal.is_none() {
             let shown = typist.shown_by(&raw, wants, Kind::Number).map(|at| Decimal::ALL[at]);
+            let shown =
+                shown.filter(|&decimal| decimal == Decimal::Point || !sheet.is_comma_separated());
             typist.decimal = shown.or_else(|| trained?.decimal);
             // What passed for 1.2 was then 1.200.
-            if typist.decimal == Some(Decimal::Comma)
-                && (shown.is_some() || !sheet.is_comma_separated())
-            {
+            if typist.decimal == Some(Decimal::Comma) && !sheet.is_comma_separated() {
                 raw = read(&typist)?.1;
             }
         }

@@ -15,6 +15,8 @@ async fn a_table_is_found_wherever_it_lies_and_what_was_skipped_is_said() {
         CLEAN.replace(',', "|").replace('\n', "\r"),
         format!("sep=;\r\n{}", CLEAN.replace(',', ";")),
         CLEAN.replace(',', " , "),
+        CLEAN.replace('\n', "\r\r\n"),
+        CLEAN.replace(',', ", ").replace("45", "\"45\""),
         CLEAN.replace('\n', ",\n"),
         format!(",{}", CLEAN.trim().replace('\n', "\n,")),
         format!("{header}\n{}", rows.replace('\n', ",\n\n")),
@@ -31,6 +33,7 @@ async fn a_table_is_found_wherever_it_lies_and_what_was_skipped_is_said() {
         format!("{header}\n,kg,N\n{rows}"),
         format!("Insect,Measured,\n{CLEAN}"),
         format!("{CLEAN}Total,1199.25,75\n"),
+        format!("{CLEAN}Total,1199.25,75\nSource: the lab,,\n"),
         format!("{CLEAN}\nSource: the lab\n"),
         CLEAN.replace("bee", ",,\nbee"),
         CLEAN.replace(',', ";").replace('.', ",").replace("1200", "1.200"),
@@ -51,7 +54,15 @@ async fn a_table_is_found_wherever_it_lies_and_what_was_skipped_is_said() {
 #[tokio::test]
 async fn names_come_from_the_header_if_there_is_one() {
     let app = App::start();
-    let cases: [(&str, &str, &[&str], usize); 11] = [
+    let cases: [(&str, &str, &[&str], usize); 14] = [
+        ("gene,0,6,24\nA,1.5,2.5,3.1\nB,0.5,0.2,4\n", "", &["gene", "0", "6", "24"], 2),
+        (
+            "item,size,note\nshirt,M,\nshoe,42,a\nshoe,43,b\nboot,44,c\n",
+            "",
+            &["item", "size", "note"],
+            4,
+        ),
+        ("id, name, n\n0, \"Lee, Ann\", 0\n1, \"Ray, Bo\", 5\n", "", &["id", "name", "n"], 2),
         ("5.5,3.25,red\n4.5,2.75,blue\n", "", &["column_1", "column_2", "column_3"], 2),
         ("5.5,3.25\n4.5,2.75\n", "header=true", &["5.5", "3.25"], 1),
         ("a,b\nc,d\n", "header=false", &["column_1", "column_2"], 2),
@@ -87,7 +98,8 @@ async fn names_come_from_the_header_if_there_is_one() {
 #[tokio::test]
 async fn a_cell_is_settled_by_its_column_its_file_or_an_option() {
     let app = App::start();
-    let cases: [(&str, &str, Value); 13] = [
+    let cases: [(&str, &str, Value); 14] = [
+        ("x,tags\n1.125,1\n2.125,\"1,2\"\n3.125,2\n", "", json!([1.125, 2.125, 3.125])),
         ("x;y\n1,200;a\n2,5;b\n", "", json!([1.2, 2.5])),
         ("x;y\n1.200;0,5\n3.400;1,25\n", "", json!([1200, 3400])),
         ("x,y\n\"1,200\",0.5\n35,1.25\n", "", json!([1200, 35])),
@@ -114,7 +126,9 @@ async fn a_cell_is_settled_by_its_column_its_file_or_an_option() {
 #[tokio::test]
 async fn what_nothing_settles_is_refused_with_the_option_that_would() {
     let app = App::start();
-    let cases: [(&str, &[&str]); 6] = [
+    let cases: [(&str, &[&str]); 8] = [
+        ("kind,x\na,1\nb,2\nc,4\nAll,7\n", &["line 5", "footer=1"]),
+        ("a,b\ninf,inf\n2.5,3.5\n3,4.5\n", &["`inf`"]),
         ("taken,y\n03/04/2024,1\n05/06/2024,2\n", &["`taken`", "line 2", "dates="]),
         ("x;y\n1,200;a\n35;b\n", &["`x`", "`1,200`", "decimal="]),
         ("mass\n2,5\n3,5\n", &["line 2", "`delimiter`"]),
@@ -166,4 +180,25 @@ async fn a_dataset_that_lost_a_spelling_is_not_scored() {
             app.predict(&model, file).await
         );
     }
+}
+
+#[tokio::test]
+async fn every_row_to_predict_gets_its_answer() {
+    let app = App::start();
+    let model = app
+        .fit("c,x,y\na,1,1.5\nb,2,2.5\nsum,3,3.5\n", json!({"algorithm": "linear", "target": "y"}))
+        .await;
+    for rows in [
+        "c,x\na,1\n,\n",
+        "c,x\n,\n,\n",
+        "c,x\na,1\nsum,2",
+        "c,x,t\na,,PC1\nb,,12\nb,,13",
+        "n,c,x\nA,a,1\n,,\nB,,",
+    ] {
+        let answers = app.predict(&model, rows).await["predictions"].as_array().unwrap().len();
+        assert_eq!(answers, rows.lines().count() - 1, "{rows}");
+    }
+    app.post(&path(&model, "/predict"), "x,z,c\nabc,,a\n1,2,b\n3,4,a")
+        .await
+        .refused(422, &["`abc`"]);
 }

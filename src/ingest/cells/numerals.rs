@@ -13,25 +13,27 @@ pub struct Numeral {
 }
 
 pub fn read(word: &str) -> Option<Numeral> {
-    if word.len() > 64 || !word.chars().any(char::is_numeric) {
+    if word.len() > 64
+        || !word.chars().any(char::is_numeric)
+        || word.parse::<std::net::Ipv4Addr>().is_ok()
+    {
         return None;
     }
     let plain: String = word.chars().map(plain_character).collect();
     let bracketed = plain.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
     let (mut rest, mut signs, mut unit) =
         (bracketed.unwrap_or(&plain).trim(), Vec::from_iter(bracketed.map(|_| '-')), None);
-    let mut take = |mark: char, is_leading: bool| match mark {
-        '-' => signs.push(mark).into(),
-        '+' if is_leading => signs.push(mark).into(),
-        _ if unit.is_none() && (CURRENCIES.contains(mark) || mark == '%') => {
-            unit.replace(mark).map_or(Some(()), |_| None)
-        }
-        _ => None,
+    let mut take = |mark: char, is_leading: bool| {
+        let is_sign = mark == '-' || (mark == '+' && is_leading);
+        let is_unit = unit.is_none() && (CURRENCIES.contains(mark) || mark == '%');
+        signs.extend(is_sign.then_some(mark));
+        unit = unit.or(is_unit.then_some(mark));
+        is_sign || is_unit
     };
-    while let Some(mark) = rest.chars().next().filter(|&mark| take(mark, true).is_some()) {
+    while let Some(mark) = rest.chars().next().filter(|&mark| take(mark, true)) {
         rest = rest[mark.len_utf8()..].trim_start();
     }
-    while let Some(mark) = rest.chars().next_back().filter(|&mark| take(mark, false).is_some()) {
+    while let Some(mark) = rest.chars().next_back().filter(|&mark| take(mark, false)) {
         rest = rest[..rest.len() - mark.len_utf8()].trim_end();
     }
     let mut unit = unit.map(String::from).unwrap_or_default();
@@ -140,7 +142,19 @@ mod tests {
             );
         }
         assert_eq!(read("1,200").unwrap().readings, Readings([Some(1200.0), Some(1.2)]));
-        for word in ["3+", "1.2.3", "12 34", "--1", "<0.01", "5G", "1-2", "$1€", "1e999", ".e1"] {
+        for word in [
+            "3+",
+            "1.2.3",
+            "192.168.100.101",
+            "12 34",
+            "--1",
+            "<0.01",
+            "5G",
+            "1-2",
+            "$1€",
+            "1e999",
+            ".e1",
+        ] {
             assert_eq!(read(word), None, "{word}");
         }
     }

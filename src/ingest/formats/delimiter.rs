@@ -57,7 +57,12 @@ pub fn likely(text: &str) -> u8 {
         Ordering::Greater => numbers > 0 && (best.width < 2 || 2 * numbers > spaced.width),
         order => order.is_eq() && numbers == spaced.width,
     };
-    if is_better && spaced.width > 1 && !spaced.is_under_one_name { SPACES } else { delimiter }
+    let is_listed = spaced.last_row.iter().any(|cell| cell.ends_with(','));
+    if is_better && !is_listed && spaced.width > 1 && !spaced.is_under_one_name {
+        SPACES
+    } else {
+        delimiter
+    }
 }
 
 /// How one delimiter cuts the sample.

@@ -3,7 +3,7 @@
 //! The evidence is in the columns of numbers, dates and booleans. A header has words where they have values.
 
 use crate::ingest::cells::{self, Markers, dates, numerals};
-use crate::table::Table;
+use crate::table::{Table, Values};
 
 const TOTALS: [&str; 10] = [
     "total",
@@ -69,6 +69,8 @@ fn class(cell: &str) -> Class {
         () => Class::Word,
     }
 }
+
+type Pattern<'a> = &'a dyn Fn(&[f64]) -> bool;
 
 /// Which rows at the top are not data.
 pub struct Header {
@@ -214,14 +216,26 @@ impl<'a> Head<'a> {
         let [second, _, ..] = below else { return usize::from(!is_data) };
         let is_bracketed =
             |cell: &String| cell.starts_with(['(', '[']) && cell.ends_with([')', ']']);
-        let is_second_header = self.is_wordy(second)
-            && !second.filled().any(|cell| {
-                cell.starts_with(|c: char| c.is_ascii_digit() || "<>".contains(c))
-                    && !cell.contains('/')
-            })
+        // Units leave the columns of words blank, and groups leave gaps above the names or repeat.
+        let says_nothing = |(column, cell): (usize, &String)| {
+            class(cell) == Class::Missing
+                || is_bracketed(cell)
+                || self.typed.binary_search_by_key(&column, |x| x.0).is_ok()
+        };
+        let has_units = second.cells.iter().enumerate().all(says_nothing)
             && (self.fit(second).1 > 1
                 || second.filled().any(is_bracketed)
-                || second.filled().count() < row.filled().count());
+                || self.typed.len() < self.used);
+        let has_groups = row.repeats_a_cell()
+            || (1..second.cells.len())
+                .any(|at| row.cell(at).is_empty() && !second.cell(at).is_empty());
+        let is_reading = |cell: &String| {
+            cell.parse::<f64>().is_ok()
+                || (cell.starts_with(|c: char| c.is_ascii_digit() || "<>".contains(c))
+                    && !cell.contains('/'))
+        };
+        let is_second_header =
+            (has_units || has_groups) && self.is_wordy(second) && !second.filled().any(is_reading);
         if is_data { 0 } else { 1 + usize::from(is_second_header) }
     }
 
@@ -243,13 +257,23 @@ impl<'a> Head<'a> {
         let are_sorted = |x: &[f64]| {
             x.len() > 9 && (x.is_sorted_by(|a, b| a < b) || x.is_sorted_by(|a, b| a > b))
         };
-        let patterns: [&dyn Fn(&[f64]) -> bool; 4] =
-            [&are_years, &are_counted, &are_even, &are_sorted];
+        let are_steps = |x: &[f64]| {
+            x.len() > 2 && x.is_sorted_by(|a, b| a < b) && x.iter().all(|x| x.fract() == 0.0)
+        };
+        let patterns: [Pattern; 4] = [&are_years, &are_counted, &are_even, &are_sorted];
         let (own, others): (_, Vec<_>) = (numbers(row), below.iter().map(numbers).collect());
         let has_fractions = others.iter().flatten().any(|x| x.fract() != 0.0);
-        let is_telling = |pattern: &dyn Fn(&[f64]) -> bool| {
-            pattern(&own) && !others.iter().any(|other| pattern(other))
+        let is_telling = |pattern: Pattern| {
+            pattern(&own) && 4 * others.iter().filter(|other| pattern(other)).count() < others.len()
         };
+        if are_steps(&own)
+            && !others.is_empty()
+            && others
+                .iter()
+                .all(|other| other.iter().filter(|x| x.fract() != 0.0).count() * 2 > other.len())
+        {
+            return true;
+        }
         // A row of 0, 1 is ordinary among whole numbers.
         patterns.into_iter().any(is_telling)
             && (own.len() > 2 || are_years(&own) || has_fractions || row.cell(0).is_empty())
@@ -288,8 +312,9 @@ impl<'a> Head<'a> {
             }
         }
         // R leaves the column of row names out of the header.
-        let is_row_name =
-            |(at, row): (usize, &Row)| row.starts_quoted || row.cells[0] == (at + 1).to_string();
+        let is_row_name = |(at, row): (usize, &Row)| {
+            row.starts_quoted || (names.len() > 1 && row.cells[0] == (at + 1).to_string())
+        };
         let is_longer = |row: &Row| row.cells.len() == names.len() + 1;
         if data.len() > 1
             && data.iter().all(is_longer)
@@ -309,14 +334,28 @@ impl<'a> Head<'a> {
     }
 
     /// How many of the last rows are totals or notes. `tail` ends with the file's last row, and holds no header.
-    pub fn footer(&self, tail: &[Row], width: usize) -> usize {
+    pub fn footer(&self, tail: &[Row], width: usize, like: Option<&Table>) -> usize {
+        // A row that a model could be asked about is answered.
+        let is_level = |cell: &String| {
+            let mut columns = like.iter().flat_map(|like| &like.columns);
+            columns.any(|column| matches!(&column.values, Values::Labels(labels) if labels.levels.contains(cell)))
+        };
+        let is_asked = |row: &Row| {
+            row.filled().any(is_level) || (row.cells.len() == width && row.filled().count() == 1)
+        };
+        if like.is_some() && tail.last().is_some_and(is_asked) {
+            return 0;
+        }
         let is_note =
             |row: &Row| row.filled().count() == 1 && class(row.cell(0)) == Class::Word && width > 1;
         let noted = tail.len() - tail.iter().rev().take_while(|row| is_note(row)).count();
+        let is_apart = |&at: &usize| {
+            tail[at].follows_blank
+                || tail[at].is_comment()
+                || (at > 1 && self.is_total(&tail[at - 1], &tail[..at - 1]))
+        };
         // A short last row with nothing to set it apart may be a file that was cut off.
-        let mut end = (noted..tail.len())
-            .find(|&at| tail[at].follows_blank || tail[at].is_comment())
-            .unwrap_or(tail.len());
+        let mut end = (noted..tail.len()).find(is_apart).unwrap_or(tail.len());
         while end > 1 && self.is_total(&tail[end - 1], &tail[..end - 1]) {
             end -= 1;
         }

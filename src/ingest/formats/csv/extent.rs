@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use super::Csv;
 use super::records::is_blank;
 use crate::error::{Result, Warning, quoted};
-use crate::ingest::cells::{agreed, numerals};
+use crate::ingest::cells::{agreed, number, numerals};
 use crate::ingest::formats::Bounds;
 use crate::ingest::formats::layout::{Head, Row};
 use crate::ingest::{Options, no_rows};
@@ -61,7 +61,7 @@ impl Csv<'_> {
         })?;
         let tail = Vec::from(tail);
         let footer = &tail[tail.len().saturating_sub(
-            options.footer.unwrap_or_else(|| head.footer(&tail, header.names.len())),
+            options.footer.unwrap_or_else(|| head.footer(&tail, header.names.len(), like)),
         )..];
 
         self.note_skipped(
@@ -78,21 +78,32 @@ impl Csv<'_> {
             if header.end == header.first {
                 let message = "The first row looks like data, so there is no header. `header=true` takes it for names.";
                 self.warnings.push(Warning::new("no_header", message));
+            } else if like.is_none()
+                && header.names.iter().any(|name| number(name.as_bytes()).is_some())
+            {
+                let message = "The first row holds numbers, and is taken for names. `header=false` keeps it as data.";
+                self.warnings.push(Warning::new("numeric_header", message));
             }
         }
         if options.footer.is_none() {
             self.note_skipped(footer, "as totals or notes", "`footer=0` keeps every row");
         }
-        let proofs =
+        let marked =
             data.iter().flat_map(|row| &row.cells).filter(|cell| cell.contains(['.', ',']));
+        let proofs: Vec<usize> =
+            marked.take(2000).filter_map(|cell| numerals::read(cell)?.readings.proves()).collect();
+        // Where commas part the cells, a stray `1,2` is more likely a list than the file's way with decimals.
+        let is_enough = |&decimal: &Decimal| {
+            decimal == Decimal::Point || self.delimiter != b',' || 2 * proofs.len() > data.len()
+        };
         self.decimal =
-            agreed(proofs.take(2000).map(|cell| numerals::read(cell)?.readings.proves()))
-                .map(|at| Decimal::ALL[at]);
+            agreed(proofs.iter().copied().map(Some)).map(|at| Decimal::ALL[at]).filter(is_enough);
         self.names = header.names.into_iter().map(Cow::from).collect();
         let content = &self.text[..footer.first().map_or(self.text.len(), |row| row.start)];
-        let last = content
-            .trim_end_matches(|c: char| c.is_whitespace() || c == char::from(self.delimiter))
-            .len();
+        let is_padding = |c: char| {
+            if c == char::from(self.delimiter) { !self.keeps_empty_rows } else { c.is_whitespace() }
+        };
+        let last = content.trim_end_matches(is_padding).len();
         let end = content[last..].find(['\n', '\r']).map_or(content.len(), |found| last + found);
         self.keep(start, end.max(start));
         Ok(())

@@ -59,6 +59,8 @@ impl<'a> Csv<'a> {
             let lines = options.skip.saturating_add(usize::from(declared.is_some()));
             if delimiter == delimiter::SPACES {
                 (text, delimiter) = (aligned::with_tabs(&text).into(), b'\t');
+            } else if let Some(unpadded) = aligned::without_padded_quotes(&text, delimiter.into()) {
+                text = unpadded.into();
             }
             start = after_lines(&text, lines);
         }

@@ -113,8 +113,10 @@ pub(super) fn is_blank(cell: &[u8]) -> bool {
     cell.trim_ascii().is_empty()
 }
 
+/// Python's `csv` on Windows ends a line with two carriage returns.
 fn line_ends(bytes: &[u8]) -> impl Iterator<Item = usize> {
-    memchr2_iter(b'\n', b'\r', bytes).filter(|&at| !bytes[at..].starts_with(b"\r\n"))
+    memchr2_iter(b'\n', b'\r', bytes)
+        .filter(|&at| !bytes[at..].starts_with(b"\r\n") && !bytes[at..].starts_with(b"\r\r\n"))
 }
 
 pub fn line_breaks(bytes: &[u8]) -> usize {
