@@ -134,7 +134,7 @@ async fn broken_and_oversized_files_are_refused_and_leave_nothing() {
         (PARQUET[..PARQUET.len() / 2].to_vec(), 422, &["Parquet", "cut off"]),
         (b"\x89PNG\r\n\x1a\n".to_vec(), 422, &["an image"]),
         (ARFF.replace("90210\n", "90210,9\n").into(), 422, &["line 12"]),
-        (b"{\"x\": 1}\n{\"x\": 2\n".to_vec(), 400, &["line 3"]),
+        (b"{\"x\": 1}\n{\"x\": 2\n".to_vec(), 400, &["line 2"]),
         (gzipped(padding.as_bytes()), 413, &["--max-upload"]),
         (edited(XLSX, sheet, "</sheetData>", &(padding + "</sheetData>")), 413, &["--max-upload"]),
         (edited(XLSX, sheet, "</sheetData>", far_in_excel), 422, &["far from the table"]),

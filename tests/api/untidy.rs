@@ -186,7 +186,7 @@ async fn a_dataset_that_lost_a_spelling_is_not_scored() {
 async fn every_row_to_predict_gets_its_answer() {
     let app = App::start();
     let model = app
-        .fit("c,x,y\na,1,1.5\nb,2,2.5\nsum,3,3.5\n", json!({"algorithm": "linear", "target": "y"}))
+        .fit("c,x,y\nsum,3,3.5\na,1,1.5\nb,2,2.5\n", json!({"algorithm": "linear", "target": "y"}))
         .await;
     for rows in [
         "c,x\na,1\n,\n",

@@ -48,24 +48,33 @@ pub fn open<'a>(text: &'a str, bounds: &Bounds) -> Result<Result<Json<'a>, Strin
     reader.keys.reserve(cells);
     reader.json.block.cells.reserve(cells);
     reader.json.block.text.reserve(text.len());
-    let mut parser = serde_json::Deserializer::from_str(text);
-    let mut parsed = Ok(());
-    if has_lines(text) {
-        while parsed.is_ok() && parser.end().is_err() {
-            parsed = Row(&mut reader).deserialize(&mut parser);
-        }
+    let parsed = if has_lines(text) {
+        let mut lines = text.lines().enumerate().filter(|(_, line)| !line.trim().is_empty());
+        lines.try_for_each(|(lines_before, line)| {
+            let mut parser = serde_json::Deserializer::from_str(line);
+            let row = Row(&mut reader).deserialize(&mut parser).and_then(|()| parser.end());
+            row.map_err(|cause| (cause, lines_before))
+        })
     } else {
-        parsed = parser.deserialize_any(Body(&mut reader)).and_then(|()| parser.end());
-    }
-    if let Err(cause) = parsed {
+        let mut parser = serde_json::Deserializer::from_str(text);
+        parser
+            .deserialize_any(Body(&mut reader))
+            .and_then(|()| parser.end())
+            .map_err(|cause| (cause, 0))
+    };
+    if let Err((cause, lines_before)) = parsed {
         return Err(reader.refusal.unwrap_or_else(|| {
             let code = if cause.is_data() { Code::InvalidData } else { Code::MalformedRequest };
-            let place = Place { line: Some(cause.line()), ..Place::default() };
+            let line = lines_before + cause.line();
+            let place = Place { line: Some(line), ..Place::default() };
+            let finding = cause
+                .to_string()
+                .replace(&format!(" at line {} ", cause.line()), &format!(" at line {line} "));
             // Python writes these unless it is told not to.
             let has_nan =
                 cause.is_syntax() && ["NaN", "Infinity"].iter().any(|word| text.contains(word));
             let advice = if has_nan { "JSON has no NaN or Infinity; send null." } else { SHAPE };
-            Error::new(code, format!("The JSON cannot be read: {cause}. {advice}")).at(place)
+            Error::new(code, format!("The JSON cannot be read: {finding}. {advice}")).at(place)
         }));
     }
     let mut json = reader.json;
