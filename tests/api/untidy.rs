@@ -54,7 +54,9 @@ async fn a_table_is_found_wherever_it_lies_and_what_was_skipped_is_said() {
 #[tokio::test]
 async fn names_come_from_the_header_if_there_is_one() {
     let app = App::start();
-    let cases: [(&str, &str, &[&str], usize); 14] = [
+    let cases: [(&str, &str, &[&str], usize); 16] = [
+        (",x,x\n,min,max\ng,,\na,1,2\nb,3,5\nc,4,9\n", "", &["g", "min", "max"], 3),
+        ("# of rooms,price\n2,100\n3,150\n", "", &["# of rooms", "price"], 2),
         ("gene,0,6,24\nA,1.5,2.5,3.1\nB,0.5,0.2,4\n", "", &["gene", "0", "6", "24"], 2),
         (
             "item,size,note\nshirt,M,\nshoe,42,a\nshoe,43,b\nboot,44,c\n",

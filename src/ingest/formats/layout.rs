@@ -40,7 +40,7 @@ impl Row {
     }
 
     fn is_comment(&self) -> bool {
-        self.cells[0].starts_with("# ")
+        (self.cells[0].starts_with("# ") && !self.cells[0].starts_with("# of "))
             || (self.cells[0].starts_with('#') || self.cells[0].starts_with("```"))
                 && self.cells.len() == 1
     }
@@ -310,6 +310,14 @@ impl<'a> Head<'a> {
             if words.len() == names.len() {
                 return Header { first: first - 1, end, names: words };
             }
+        }
+        // Under two header rows, pandas gives the index's name a row of its own.
+        if let Some(index) = data
+            .first()
+            .filter(|row| count == 2 && names[0].is_empty() && row.filled().eq([&row.cells[0]]))
+        {
+            names[0] = index.cells[0].clone();
+            return Header { first, end: end + 1, names };
         }
         // R leaves the column of row names out of the header.
         let is_row_name = |(at, row): (usize, &Row)| {
