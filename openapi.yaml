@@ -1493,6 +1493,7 @@ components:
       - classification
       - regression
       - clustering
+      - transform
     Train:
       type: object
       properties:
@@ -1579,6 +1580,7 @@ components:
           type: string
         minItems: 1
     Preprocess:
+      description: What is done to the features before they are learned from.
       type: object
       properties:
         scale:
@@ -1589,6 +1591,11 @@ components:
           default: median
           allOf:
           - $ref: '#/components/schemas/Impute'
+        extract:
+          description: A transform of the scaled features, whose components the algorithm then learns from.
+          anyOf:
+          - $ref: '#/components/schemas/Nested'
+          - type: 'null'
       additionalProperties: false
     Scale:
       description: 'How numbers are scaled: to a deviation of 1, to a range of 1, or not at all. They are always centred.'
@@ -1603,6 +1610,21 @@ components:
       enum:
       - median
       - mean
+    Nested:
+      description: An algorithm and its parameters, or only its name.
+      anyOf:
+      - type: string
+      - type: object
+        properties:
+          algorithm:
+            type: string
+          params:
+            type: object
+            additionalProperties: true
+            default: {}
+        additionalProperties: false
+        required:
+        - algorithm
     Test:
       description: How the model is scored on rows that it has not seen.
       type: object
@@ -1782,6 +1804,7 @@ components:
       - $ref: '#/components/schemas/ClassificationScores'
       - $ref: '#/components/schemas/RegressionScores'
       - $ref: '#/components/schemas/ClusteringScores'
+      - $ref: '#/components/schemas/TransformScores'
     ClassificationScores:
       type: object
       properties:
@@ -1973,6 +1996,27 @@ components:
       required:
       - rows
       - inertia
+    TransformScores:
+      description: How much of the scaled inputs a transform's components keep.
+      type: object
+      properties:
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        explained_variance:
+          description: The share of the squared distance from the training rows' mean.
+          type:
+          - number
+          - 'null'
+          format: double
+        reconstruction_rmse:
+          description: The root mean square distance from a row to what its components restore.
+          type: number
+          format: double
+      required:
+      - rows
+      - reconstruction_rmse
     ModelList:
       description: Part of a list, newest first.
       type: object
@@ -2058,7 +2102,7 @@ components:
           format: uint32
           minimum: 0
         predictions:
-          description: 'For each row, in order: a class, a number, a list with a number for each target, or a cluster.'
+          description: 'For each row, in order: a class, a number, a cluster, or a list of targets or of components.'
           type: array
           items: true
         classes:
@@ -2085,6 +2129,7 @@ components:
       - version
       - predictions
       - warnings
+      additionalProperties: true
     DetailsAnswer:
       description: What a model says, and which model that was.
       type: object

@@ -1,5 +1,7 @@
 """The peers. Each function imports its library, and returns the work to time: fit, then predict."""
 
+import os
+import subprocess
 import warnings
 from collections.abc import Callable
 from importlib import import_module
@@ -8,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from server import HERE, WORK
 from workloads import Array, Data
 
 Work = Callable[[], Array]
@@ -101,6 +104,53 @@ def scipy_knn(data: Data, params: dict[str, Any]) -> Work:
     )
 
 
+def sklearn_rbf(data: Data, params: dict[str, Any]) -> Work:
+    from sklearn.linear_model import Ridge
+    from sklearn.metrics.pairwise import rbf_kernel
+    from sklearnex.cluster import KMeans
+
+    warnings.simplefilter("ignore")
+    gamma = float(np.log(2)) / params["spread"] ** 2
+
+    def work() -> Array:
+        kmeans = KMeans(params["centers"], init="random", n_init=1, max_iter=10, random_state=0)
+        centers = kmeans.fit(data.x).cluster_centers_
+        ridge = Ridge(0.1, solver="cholesky", copy_X=False).fit(rbf_kernel(data.x, centers, gamma), data.y)
+        return np.asarray(ridge.predict(rbf_kernel(data.test_x, centers, gamma)))
+
+    return work
+
+
+def torch_grnn(data: Data, params: dict[str, Any]) -> Work:
+    import torch
+
+    x, y, test_x = (torch.from_numpy(array) for array in (data.x, data.y, data.test_x))
+    gamma = float(np.log(2)) / params["spread"] ** 2
+
+    def work() -> Array:
+        # A query's own square cancels in the softmax.
+        biases, weights = -gamma * x.square().sum(1), (2 * gamma * x).T.contiguous()
+        blocks = [torch.addmm(biases, block, weights).softmax(1) @ y for block in test_x.split(64)]
+        return np.asarray(torch.cat(blocks))
+
+    return work
+
+
+def gmdh_mia(data: Data, params: dict[str, Any]) -> Work:
+    assert data.y is not None and data.test_x is not None
+    np.savez(WORK / "gmdh.npz", x=data.x, y=data.y, test_x=data.test_x)
+    command = [os.environ["GMDH_PYTHON"], str(HERE / "gmdh_peer.py"), str(WORK / "gmdh.npz")]
+    peer, size = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE), 8 * len(data.test_x)
+
+    def work() -> Array:
+        assert peer.stdin and peer.stdout
+        peer.stdin.write(f"{params['keep']}\n".encode())
+        peer.stdin.flush()
+        return np.frombuffer(peer.stdout.read(size))
+
+    return work
+
+
 NETWORKS: dict[str, Peer] = {"scikit-learn": sklearn_mlp, "PyTorch": torch_mlp}
 PEERS: dict[str, dict[str, Peer]] = {
     "mlp-small": NETWORKS,
@@ -109,4 +159,7 @@ PEERS: dict[str, dict[str, Peer]] = {
     "kmeans": {"faiss": faiss_kmeans, "intelex": intelex_kmeans},
     "knn-wide": {"faiss": faiss_knn, "intelex": intelex_knn},
     "knn-narrow": {"SciPy": scipy_knn, "intelex": intelex_knn},
+    "rbf": {"scikit-learn": sklearn_rbf},
+    "grnn": {"PyTorch": torch_grnn},
+    "gmdh": {"gmdh": gmdh_mia},
 }

@@ -31,8 +31,8 @@ class Workload:
     data: Callable[[int, float], Data]
 
 
-def friedman(rows: int, columns: int, test_rows: int) -> Callable[[int, float], Data]:
-    """Friedman's first function, with inputs of unit variance and the target cut into four classes."""
+def friedman(rows: int, columns: int, test_rows: int, classes: bool = True) -> Callable[[int, float], Data]:
+    """Friedman's first function, with inputs of unit variance and the target perhaps cut into four classes."""
 
     def make(seed: int, size: float) -> Data:
         random, count = np.random.default_rng(seed), int(rows * size)
@@ -41,7 +41,7 @@ def friedman(rows: int, columns: int, test_rows: int) -> Callable[[int, float], 
             10 * np.sin(np.pi * u[:, 0] * u[:, 1]) + 20 * (u[:, 2] - 0.5) ** 2 + 10 * u[:, 3] + 5 * u[:, 4]
         )
         value += random.normal(size=len(u))
-        y = np.digitize(value, np.quantile(value, [0.25, 0.5, 0.75]))
+        y = np.digitize(value, np.quantile(value, [0.25, 0.5, 0.75])) if classes else value.astype(np.float32)
         x = ((u - 0.5) * 12**0.5).astype(np.float32)
         return Data(x[:count], y[:count], x[count:], y[count:])
 
@@ -83,6 +83,9 @@ WORKLOADS = {
     "kmeans": Workload("kmeans", {"k": 64, "max_iterations": 50, "restarts": 1}, 4, blobs),
     "knn-wide": Workload("knn", {"k": 5}, 1.5, fashion(1)),
     "knn-narrow": Workload("knn", {"k": 5}, 1, friedman(300_000, 5, 100_000)),
+    "rbf": Workload("rbf", {"centers": 500, "spread": 3}, 3, friedman(100_000, 10, 20_000, classes=False)),
+    "grnn": Workload("grnn", {"spread": 0.7}, 4, friedman(50_000, 8, 20_000, classes=False)),
+    "gmdh": Workload("gmdh", {"keep": 10}, 3, friedman(50_000, 10, 20_000, classes=False)),
 }
 
 
@@ -96,7 +99,9 @@ def to_csv(x: Array, y: Array | None = None) -> bytes:
 
 
 def quality(data: Data, answers: Array) -> float:
-    """Accuracy; or for clusters, the share of the variance that they explain."""
+    """Accuracy, or R²; or for clusters, the share of the variance that they explain."""
+    if data.test_y is not None and data.test_y.dtype.kind == "f":
+        return float(1 - np.mean((answers - data.test_y) ** 2) / data.test_y.var())
     if data.test_y is not None:
         return float((answers == data.test_y).mean())
     within = sum(

@@ -98,6 +98,13 @@ impl Error {
         self
     }
 
+    /// The error of a learner that is nested at `pointer`, and knows only its own part of the request.
+    pub fn within(mut self, pointer: &str) -> Self {
+        let own = self.errors.iter_mut().filter_map(|fault| fault.place.pointer.as_mut());
+        own.filter(|own| own.starts_with("/params")).for_each(|own| own.insert_str(0, pointer));
+        self
+    }
+
     pub fn at_pointer(self, pointer: &str) -> Self {
         self.at(Place { pointer: Some(pointer.to_owned()), ..Place::default() })
     }

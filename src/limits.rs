@@ -27,6 +27,10 @@ pub struct Limits {
     #[arg(long, env = "TRAINYARD_MAX_FITS", default_value_t = 10_000, value_name = "N")]
     pub max_fits: usize,
 
+    /// The most learners nested in each other
+    #[arg(long, env = "TRAINYARD_MAX_NESTING", default_value_t = 4, value_name = "N")]
+    pub max_nesting: usize,
+
     /// The most jobs that run at once
     #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "4", value_name = "N")]
     pub max_running: std::num::NonZeroU16,

@@ -10,8 +10,8 @@ use tracing_subscriber::EnvFilter;
 
 use super::data_dir::DataDir;
 use super::{Cli, Outcome};
+use crate::http;
 use crate::service::{AdminToken, Service};
-use crate::{algorithms, http};
 
 /// Not a flag, which every user of the machine could read in `ps`.
 const TOKEN_VARIABLE: &str = "TRAINYARD_ADMIN_TOKEN";
@@ -50,14 +50,8 @@ pub async fn run(cli: Cli) -> Outcome {
     })?;
     let threads = cli.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let idle_timeout = Duration::from_secs(cli.limits.idle_timeout.into());
-    let service = Service::start(
-        &directory.database(),
-        algorithms::registry(),
-        cli.limits,
-        AdminToken::new(&token),
-        threads,
-    )
-    .await?;
+    let service =
+        Service::start(&directory.database(), cli.limits, AdminToken::new(&token), threads).await?;
     let app = http::app(service.clone(), cli.cors_origin);
     // A closed pipe is no reason not to serve.
     let _ = std::io::stdout().write_all(welcome(listener.local_addr()?, &auth).as_bytes());

@@ -9,6 +9,7 @@ use serde::Deserialize;
 use super::bodies::JsonBody;
 use super::extract::{ByReference, Nothing, Paging, Path, Query, Wait};
 use super::meta::about;
+use crate::algorithms::REGISTRY;
 use crate::error::Result;
 use crate::learn::Algorithm;
 use crate::pipeline::Train;
@@ -41,12 +42,8 @@ pub fn routes() -> ApiRouter<Service> {
         .with_path_items(|path| path.tag("Models"))
 }
 
-async fn algorithms(
-    State(service): State<Service>,
-    _: User,
-    _: Query<Nothing>,
-) -> Result<Json<Page<Algorithm>>> {
-    Ok(Json(Page { items: service.registry.0.clone(), next: None }))
+async fn algorithms(_: User, _: Query<Nothing>) -> Result<Json<Page<Algorithm>>> {
+    Ok(Json(Page { items: REGISTRY.0.clone(), next: None }))
 }
 
 async fn train(

@@ -23,6 +23,12 @@ pub struct CurvePoint {
     /// The cross-validation fold, counted from 1. Absent for the model that is served.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub fold: Option<usize>,
+    /// The stage of a cascade or of a fit in several parts, counted from 1.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stage: Option<usize>,
+    /// The start from new weights, counted from 1. Absent when there is only one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub restart: Option<usize>,
     /// Such as `loss` and `validation_loss`.
     #[serde(flatten)]
     pub values: BTreeMap<String, f64>,
@@ -35,7 +41,6 @@ pub struct Monitor {
     progress: AtomicU64,
     curve: Mutex<Vec<CurvePoint>>,
     warnings: Mutex<Vec<Warning>>,
-    choices: Mutex<Map<String, Value>>,
 }
 
 impl Monitor {
@@ -56,15 +61,14 @@ impl Monitor {
         self.warnings.lock().clone()
     }
 
-    /// The parameters that were left for the fit to choose.
-    pub fn choices(&self) -> Map<String, Value> {
-        self.choices.lock().clone()
-    }
-
     pub fn context(&self, seed: u64) -> FitCtx<'_> {
-        FitCtx { monitor: self, seed, start: 0.0, length: 1.0, role: Role::Served }
+        let line = Some(Line::default());
+        FitCtx { monitor: self, seed, start: 0.0, length: 1.0, line, warns: true, choices: None }
     }
 }
+
+/// The parameters that were left for a fit to choose.
+pub(super) type Choices = Mutex<Map<String, Value>>;
 
 #[derive(Clone, Copy)]
 pub struct FitCtx<'a> {
@@ -73,18 +77,20 @@ pub struct FitCtx<'a> {
     /// The part of the job's progress that belongs to this fit.
     start: f64,
     length: f64,
-    role: Role,
+    line: Option<Line>,
+    warns: bool,
+    choices: Option<&'a Choices>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Served,
-    Fold(usize),
-    /// A fit that only helps to choose something, and leaves no trace.
-    Trial,
+/// Which of a job's learning curves a fit draws.
+#[derive(Clone, Copy, Default)]
+struct Line {
+    fold: Option<usize>,
+    stage: Option<usize>,
+    restart: Option<usize>,
 }
 
-impl FitCtx<'_> {
+impl<'a> FitCtx<'a> {
     /// The same stream on every call.
     pub fn random(&self) -> Random {
         seeded(self.seed)
@@ -110,26 +116,30 @@ impl FitCtx<'_> {
     pub fn record(&self, step: usize, total: usize, values: &[(&str, f64)]) -> Result<()> {
         let is_kept = step == total
             || step.is_multiple_of((step / (CURVE_POINTS / 4) + 1).next_power_of_two());
-        if is_kept && self.role != Role::Trial {
-            let fold = if let Role::Fold(fold) = self.role { Some(fold) } else { None };
+        if let Some(Line { fold, stage, restart }) = self.line.filter(|_| is_kept) {
             let finite = values.iter().filter(|(_, value)| value.is_finite());
             let values = finite.map(|&(name, value)| (name.to_owned(), value)).collect();
-            self.monitor.curve.lock().push(CurvePoint { step, fold, values });
+            self.monitor.curve.lock().push(CurvePoint { step, fold, stage, restart, values });
         }
         self.advance(step, total)
     }
 
     pub fn warn(&self, code: &str, message: impl Into<String>) {
-        if self.role == Role::Served {
-            self.monitor.warnings.lock().push(Warning::new(code, message));
+        let (warning, mut warnings) = (Warning::new(code, message), self.monitor.warnings.lock());
+        if self.warns && !warnings.contains(&warning) {
+            warnings.push(warning);
         }
     }
 
     /// Shows, in the model's `params`, the value that the fit chose for one.
     pub fn resolve(&self, param: &str, value: impl Serialize) {
-        if self.role == Role::Served {
-            self.monitor.choices.lock().insert(param.to_owned(), serde_json::json!(value));
+        if let Some(choices) = self.choices {
+            choices.lock().insert(param.to_owned(), serde_json::json!(value));
         }
+    }
+
+    pub(super) fn choosing_into(&self, choices: &'a Choices) -> Self {
+        Self { choices: Some(choices), ..*self }
     }
 
     /// The context of a stage that takes `share` of this one's progress.
@@ -143,11 +153,29 @@ impl FitCtx<'_> {
         self.part(index as f64 / count as f64..(index + 1) as f64 / count as f64)
     }
 
+    /// A fit that is only scored, so its warnings concern no model that is served.
     pub fn fold(&self, number: usize) -> Self {
-        Self { role: Role::Fold(number), ..*self }
+        let line = self.line.map(|line| Line { fold: Some(number), ..line });
+        Self { line, warns: false, ..*self }
     }
 
+    /// The stages of a stage keep its number.
+    pub fn stage(&self, number: usize) -> Self {
+        let line = self.line.map(|line| Line { stage: line.stage.or(Some(number)), ..line });
+        Self { line, ..*self }
+    }
+
+    pub fn restart(&self, number: usize) -> Self {
+        Self { line: self.line.map(|line| Line { restart: Some(number), ..line }), ..*self }
+    }
+
+    /// A fit that draws no curve.
+    pub fn unrecorded(&self) -> Self {
+        Self { line: None, ..*self }
+    }
+
+    /// A fit that only helps to choose something, and leaves no trace.
     pub fn trial(&self) -> Self {
-        Self { role: Role::Trial, ..*self }
+        Self { line: None, warns: false, choices: None, ..*self }
     }
 }

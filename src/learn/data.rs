@@ -3,7 +3,7 @@
 use ndarray::Array2;
 use serde_json::Value;
 
-use super::{Encoder, Preprocess, Shape};
+use super::{Encoder, Output, Preprocess, Shape, Task};
 use crate::math::moments::Moments;
 use crate::table::Column;
 
@@ -66,6 +66,23 @@ impl Target {
         }
     }
 
+    /// The numbers, or for each class a column that is 1 in its rows.
+    pub fn into_matrix(self) -> Array2<f64> {
+        match self {
+            Self::Numbers(values) => values,
+            Self::Classes { codes, count } => {
+                let is_member = |(row, class)| codes[row] as usize == class;
+                Array2::from_shape_fn((codes.len(), count), |at| is_member(at).into())
+            }
+            Self::None => unreachable!("only supervised learners ask"),
+        }
+    }
+
+    /// The class of each row, if there are classes.
+    pub fn codes(&self) -> Option<&[u32]> {
+        if let Self::Classes { codes, .. } = self { Some(codes) } else { None }
+    }
+
     /// Brings each numeric target to mean 0 and deviation 1. Returns the means and deviations.
     pub fn standardise(&mut self) -> Vec<(f64, f64)> {
         let Self::Numbers(values) = self else { return Vec::new() };
@@ -78,7 +95,34 @@ impl Target {
     }
 }
 
-impl Data<'_> {
+impl Task {
+    /// `values` as the probabilities of a classifier, or else as numbers.
+    pub fn output(self, values: Array2<f64>) -> Output {
+        match self {
+            Self::Classification => Output::Probabilities(values),
+            _ => Output::Numbers(values),
+        }
+    }
+}
+
+impl<'a> Data<'a> {
+    /// What a supervised learner is asked for.
+    pub fn task(&self) -> Task {
+        if self.target.codes().is_some() { Task::Classification } else { Task::Regression }
+    }
+
+    pub fn with_rows(&self, rows: &'a [u32]) -> Self {
+        Self { inputs: Inputs { rows, ..self.inputs }, ..*self }
+    }
+
+    /// The rows that may be seen of each class. There are none without classes.
+    pub fn rows_by_class(&self) -> Vec<Vec<u32>> {
+        let Target::Classes { codes, count } = self.target else { return Vec::new() };
+        let mut classes = vec![Vec::new(); *count];
+        self.inputs.rows.iter().for_each(|&row| classes[codes[row as usize] as usize].push(row));
+        classes
+    }
+
     pub fn rows(&self) -> usize {
         self.inputs.rows.len()
     }

@@ -4,7 +4,7 @@ use ndarray::Array2;
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::Inputs;
 use crate::math::moments::{Moments, median};
@@ -17,8 +17,7 @@ const MEDIAN_SAMPLE: usize = 2048;
 /// Rows are encoded this many at a time, which keeps their part of the matrix in cache.
 const BAND: usize = 128;
 
-#[derive(Debug, Clone, Copy, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Debug, Clone, Copy)]
 pub struct Preprocess {
     pub scale: Scale,
     pub impute: Impute,
@@ -169,6 +168,14 @@ impl Encoder {
             Coding::OneHot { .. } => vec![(0.0, 1.0); coding.width()],
         };
         self.codings.iter().flat_map(scalings).collect()
+    }
+
+    /// Each input's name, and how it is made from the user's units.
+    pub fn describe(&self, features: &[Column]) -> Vec<Value> {
+        let inputs = self.input_names(features).into_iter().zip(self.scalings());
+        let describe =
+            |(name, (center, factor))| json!({"name": name, "center": center, "factor": factor});
+        inputs.map(describe).collect()
     }
 
     /// A point among the inputs, as a row in the user's units. A category shows its likeliest level.

@@ -1,22 +1,25 @@
 //! What every algorithm shares: the traits, the registry, encoding and metrics.
 
+mod answers;
 mod clustering;
 mod context;
 mod data;
 mod encoder;
 pub mod metrics;
+mod projection;
 mod registry;
 
-use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use answers::{Answers, Note, NoteKind, Output};
 pub use clustering::{ClusterReport, Clustering};
 pub use context::{CurvePoint, FitCtx, Monitor};
 pub use data::{Data, Inputs, Names, Target};
 pub use encoder::{Encoder, Impute, Preprocess, Scale};
-pub use registry::{Algorithm, Configured, Registry, SavedModel};
+pub use projection::Projection;
+pub use registry::{Algorithm, Configured, Fitted, Registry, SavedModel};
 
 use crate::error::Result;
 
@@ -26,6 +29,13 @@ pub enum Task {
     Classification,
     Regression,
     Clustering,
+    Transform,
+}
+
+impl Task {
+    pub fn is_supervised(self) -> bool {
+        matches!(self, Self::Classification | Self::Regression)
+    }
 }
 
 impl std::fmt::Display for Task {
@@ -44,6 +54,21 @@ pub trait Learner: Send + Sync {
     /// About how many bytes a fit needs at its peak.
     fn memory(&self, shape: Shape) -> f64;
 
+    /// What to ask for instead, when there is not so much memory.
+    fn smaller(&self) -> Option<&'static str> {
+        None
+    }
+
+    /// At most how many models a fit trains, counting those of nested learners.
+    fn fits(&self, _shape: Shape) -> f64 {
+        1.0
+    }
+
+    /// The number of components or clusters, if that is known before the fit.
+    fn components(&self) -> Option<usize> {
+        None
+    }
+
     fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>>;
 }
 
@@ -57,7 +82,7 @@ pub struct Shape {
 
 /// What a fit gives.
 pub trait Model: Save + Send + Sync {
-    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Output>;
+    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers>;
 
     fn footprint(&self) -> Footprint;
 
@@ -67,16 +92,31 @@ pub trait Model: Save + Send + Sync {
     fn clustering(&self) -> Option<&Clustering> {
         None
     }
+
+    fn projection(&self) -> Option<&Projection> {
+        None
+    }
 }
 
 /// What a model costs to keep and to ask.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Footprint {
     pub bytes: usize,
     /// At most about so many operations answer one row.
     pub work_per_row: usize,
     /// The memory that each row of a batch needs.
     pub bytes_per_row: usize,
+}
+
+/// The cost of keeping several models, and of asking one after another.
+impl std::iter::Sum for Footprint {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |all, part| Self {
+            bytes: all.bytes + part.bytes,
+            work_per_row: all.work_per_row + part.work_per_row,
+            bytes_per_row: all.bytes_per_row.max(part.bytes_per_row),
+        })
+    }
 }
 
 pub trait Save {
@@ -86,38 +126,5 @@ pub trait Save {
 impl<T: Serialize> Save for T {
     fn save(&self) -> Result<Vec<u8>> {
         crate::codec::encode(self)
-    }
-}
-
-/// A model's answers, a row for each row asked.
-#[derive(Debug, Clone, PartialEq)]
-pub enum Output {
-    /// A column for each class.
-    Probabilities(Array2<f64>),
-    /// A column for each target.
-    Numbers(Array2<f64>),
-    Clusters(Vec<u32>),
-}
-
-impl Output {
-    /// The first row whose answer is NaN or infinite.
-    pub fn first_not_finite(&self) -> Option<usize> {
-        let (Self::Probabilities(values) | Self::Numbers(values)) = self else { return None };
-        crate::math::flat(values).iter().position(|x| !x.is_finite()).map(|at| at / values.ncols())
-    }
-
-    /// The rows of `parts`, which are of one kind, one after another.
-    pub fn joined(parts: Vec<Self>) -> Option<Self> {
-        parts.into_iter().reduce(|mut all, part| {
-            match (&mut all, part) {
-                (Self::Clusters(all), Self::Clusters(part)) => all.extend(part),
-                (Self::Probabilities(all), Self::Probabilities(part))
-                | (Self::Numbers(all), Self::Numbers(part)) => {
-                    all.append(ndarray::Axis(0), part.view()).expect("the parts are equally wide");
-                }
-                _ => unreachable!("the parts are of one kind"),
-            }
-            all
-        })
     }
 }

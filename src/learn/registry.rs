@@ -4,7 +4,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use serde_json::{Map, Value};
 
-use super::{Learner, Model, Task};
+use super::context::Choices;
+use super::{Data, FitCtx, Learner, Model, Names, Task};
 use crate::error::{Error, Result, quoted, suggestion};
 use crate::{checked, codec};
 
@@ -19,15 +20,29 @@ pub struct Algorithm {
     #[serde(skip)]
     format: u32,
     #[serde(skip)]
-    configure: fn(Value, &str) -> Result<Configured>,
+    configure: fn(Params) -> Result<Checked>,
     #[serde(skip)]
     load: fn(&[u8]) -> Result<Box<dyn Model>>,
 }
 
+type Params = Map<String, Value>;
+type Checked = (Box<dyn Learner>, Params);
+
+/// An algorithm with checked parameters, and where the request names it.
 pub struct Configured {
+    pub algorithm: &'static Algorithm,
     pub learner: Box<dyn Learner>,
     /// Every parameter, with null for those that the fit will choose.
-    pub params: Map<String, Value>,
+    pub params: Params,
+    pointer: String,
+}
+
+/// A model, and what made it.
+pub struct Fitted {
+    algorithm: &'static Algorithm,
+    /// Every parameter, with those that the fit chose.
+    pub params: Params,
+    model: Box<dyn Model>,
 }
 
 /// A model's bytes, and who can read them.
@@ -35,6 +50,7 @@ pub struct Configured {
 pub struct SavedModel {
     algorithm: String,
     format: u32,
+    params: Params,
     #[serde(with = "serde_bytes")]
     bytes: Vec<u8>,
 }
@@ -54,29 +70,62 @@ impl Algorithm {
             summary: params["description"].as_str().unwrap_or_default().replace('\n', " "),
             params,
             format,
-            configure: |params, pointer| {
-                let learner: P = checked::from_json(params, pointer)?;
+            configure: |params| {
+                let learner: P = checked::from_json(params.into(), "/params")?;
                 let params = serde_json::to_value(&learner).and_then(serde_json::from_value);
-                Ok(Configured {
-                    learner: Box::new(learner),
-                    params: params.map_err(Error::internal)?,
-                })
+                Ok((Box::new(learner), params.map_err(Error::internal)?))
             },
             load: |bytes| Ok(Box::new(codec::decode::<M>(bytes)?)),
         }
     }
 
-    /// Checks `params`, which stand at `pointer` in the request.
-    pub fn configure(&self, params: Map<String, Value>, pointer: &str) -> Result<Configured> {
-        (self.configure)(params.into(), pointer)
+    /// Checks `params`, which belong to the object at `pointer` in the request.
+    pub fn configure(&'static self, params: Params, pointer: &str) -> Result<Configured> {
+        let (learner, params) = (self.configure)(params).map_err(|error| error.within(pointer))?;
+        Ok(Configured { algorithm: self, learner, params, pointer: pointer.to_owned() })
+    }
+}
+
+impl Configured {
+    pub fn check(&self, data: &Data) -> Result<()> {
+        self.learner.check(data).map_err(|error| error.within(&self.pointer))
     }
 
-    pub fn save(&self, model: &dyn Model) -> Result<SavedModel> {
-        Ok(SavedModel {
-            algorithm: self.name.to_owned(),
-            format: self.format,
-            bytes: model.save()?,
-        })
+    pub fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Fitted> {
+        self.check(data)?;
+        let choices = Choices::new(self.params.clone());
+        let model = self.learner.fit(data, &ctx.choosing_into(&choices));
+        let model = model.map_err(|error| error.within(&self.pointer))?;
+        ctx.advance(1, 1)?;
+        Ok(Fitted { algorithm: self.algorithm, params: choices.into_inner(), model })
+    }
+}
+
+impl Fitted {
+    /// How a model that is part of another shows in its details.
+    pub fn describe(&self, names: &Names) -> Result<Value> {
+        let (algorithm, details) = (self.algorithm.name, self.details(names)?);
+        Ok(serde_json::json!({"algorithm": algorithm, "params": self.params, "details": details}))
+    }
+}
+
+impl std::ops::Deref for Fitted {
+    type Target = dyn Model;
+
+    fn deref(&self) -> &Self::Target {
+        &*self.model
+    }
+}
+
+impl Serialize for Fitted {
+    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let saved = SavedModel {
+            algorithm: self.algorithm.name.to_owned(),
+            format: self.algorithm.format,
+            params: self.params.clone(),
+            bytes: self.model.save().map_err(serde::ser::Error::custom)?,
+        };
+        saved.serialize(to)
     }
 }
 
@@ -91,11 +140,11 @@ impl Registry {
         })
     }
 
-    pub fn load(&self, saved: &SavedModel) -> Result<Box<dyn Model>> {
+    pub fn load(&'static self, saved: SavedModel) -> Result<Fitted> {
         let algorithm = self.get(&saved.algorithm, "/algorithm")?;
         if saved.format > algorithm.format {
             return Err(Error::data("This model was saved by a newer release. Upgrade trainyard."));
         }
-        (algorithm.load)(&saved.bytes)
+        Ok(Fitted { algorithm, params: saved.params, model: (algorithm.load)(&saved.bytes)? })
     }
 }

@@ -1,5 +1,7 @@
 //! Which centre each point is near. Quick distances decide, and exact ones settle close calls.
 
+use std::convert::Infallible;
+
 use ndarray::Array2;
 use rayon::prelude::*;
 
@@ -103,39 +105,50 @@ impl<'a> Centers<'a> {
     }
 
     /// Gives `judge` a panel of points at a time, and collects its verdict on each point.
-    fn by_panel<T: Copy + Default + Send>(
+    fn by_panel<T: Copy + Default + Send, E: Send>(
         &self,
         points: &Array2<f64>,
-        judge: impl Fn(&[u32], &mut Scratch) -> [T; PANEL] + Sync,
-    ) -> Vec<T> {
+        judge: impl Fn(&[u32], &mut Scratch) -> Result<[T; PANEL], E> + Sync,
+    ) -> Result<Vec<T>, E> {
         let mut verdicts = vec![T::default(); points.nrows()];
         verdicts
             .par_chunks_mut(PANEL)
             .enumerate()
             .with_min_len(grain(self.exact.len() * PANEL / 16))
-            .for_each_init(
+            .try_for_each_init(
                 || self.scratch(),
                 |scratch, (panel, verdicts)| {
                     let members: [u32; PANEL] =
                         std::array::from_fn(|slot| (panel * PANEL + slot) as u32);
                     let count = verdicts.len();
-                    verdicts.copy_from_slice(&judge(&members[..count], scratch)[..count]);
+                    verdicts.copy_from_slice(&judge(&members[..count], scratch)?[..count]);
+                    Ok(())
                 },
-            );
-        verdicts
+            )?;
+        Ok(verdicts)
     }
 
     /// The nearest centre of each point.
     pub fn assign(&self, points: &Array2<f64>) -> Vec<u32> {
+        let Ok(nearest) = self.try_assign(points, || Ok::<(), Infallible>(()));
+        nearest
+    }
+
+    /// `keep_going` is asked often, and its error ends the search.
+    pub fn try_assign<E: Send>(
+        &self,
+        points: &Array2<f64>,
+        keep_going: impl Fn() -> Result<(), E> + Sync,
+    ) -> Result<Vec<u32>, E> {
         self.by_panel(points, |members, scratch| {
-            self.nearest(points, members, scratch).map(|x| x.0)
+            keep_going().map(|()| self.nearest(points, members, scratch).map(|x| x.0))
         })
     }
 
     /// For each point, whether it lies within the radius of more than one centre.
     pub fn overlaps(&self, points: &Array2<f64>, radii: &[f64]) -> Vec<bool> {
-        self.by_panel(points, |members, scratch| {
-            vectorised(
+        let Ok(overlaps) = self.by_panel(points, |members, scratch| {
+            Ok::<_, Infallible>(vectorised(
                 #[inline(always)]
                 || {
                     self.measure(points, members, scratch);
@@ -161,8 +174,9 @@ impl<'a> Centers<'a> {
                             || (is_close_call && holders(row(points, members[slot] as usize)) > 1)
                     })
                 },
-            )
-        })
+            ))
+        });
+        overlaps
     }
 }
 

@@ -3,6 +3,7 @@
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
+use super::real::{Real, Vector};
 use super::simd::Aligned;
 use super::{prefetch, row};
 
@@ -124,28 +125,13 @@ impl WithSimd for Distances<'_> {
 }
 
 impl Distances<'_> {
-    /// Serves `COUNT` of the others, and returns `COUNT`. It sums squared differences,
-    /// since the shorter way through dot products cancels where points are close.
+    /// Serves `COUNT` of the others, and returns `COUNT`.
     #[inline(always)]
     fn tile<S: Simd, const COUNT: usize>(&mut self, simd: S, first: usize) -> usize {
-        const WIDE: usize = 4;
-        let coordinates = self.panel.coordinates();
         let mut others: [&[f32]; COUNT] = [&[]; COUNT];
-        for (i, other) in others.iter_mut().enumerate() {
-            *other = &self.others[first + i][..coordinates.len()];
-        }
+        others.copy_from_slice(&self.others[first..first + COUNT]);
         for at in (0..PANEL / S::F32_LANES).step_by(WIDE) {
-            let mut sums = [[simd.splat_f32s(0.0); WIDE]; COUNT];
-            for (dimension, values) in coordinates.iter().enumerate() {
-                let values = &S::as_simd_f32s(values).0[at..at + WIDE];
-                for i in 0..COUNT {
-                    let other = simd.splat_f32s(others[i][dimension]);
-                    for j in 0..WIDE {
-                        let gap = simd.sub_f32s(values[j], other);
-                        sums[i][j] = simd.mul_add_e_f32s(gap, gap, sums[i][j]);
-                    }
-                }
-            }
+            let sums = squares(simd, self.panel.coordinates(), at, others);
             for (i, sums) in sums.iter().enumerate() {
                 S::as_mut_simd_f32s(&mut self.out[first + i]).0[at..at + WIDE]
                     .copy_from_slice(sums);
@@ -153,6 +139,50 @@ impl Distances<'_> {
         }
         COUNT
     }
+}
+
+/// So many vectors of a panel are measured at a time.
+pub const WIDE: usize = 4;
+
+/// The squared distances from each of `others` to [`WIDE`] vectors of a panel's points, from vector `at` on.
+/// It sums squared differences, since the shorter way through dot products cancels where points are close.
+#[inline(always)]
+pub fn squares<T: Real, S: Simd, const COUNT: usize>(
+    simd: S,
+    coordinates: &[[T; PANEL]],
+    at: usize,
+    mut others: [&[T]; COUNT],
+) -> [[Vector<T, S>; WIDE]; COUNT] {
+    for other in &mut others {
+        *other = &other[..coordinates.len()];
+    }
+    let each = size_of::<[T; PANEL]>() / size_of::<Vector<T, S>>();
+    let vectors: &[Vector<T, S>] = bytemuck::cast_slice(coordinates.as_flattened());
+    let mut sums = [[T::zero().splat(simd); WIDE]; COUNT];
+    for (dimension, values) in (0..coordinates.len()).zip(vectors.chunks_exact(each)) {
+        let values = &values[at..at + WIDE];
+        for i in 0..COUNT {
+            let other = others[i][dimension].splat(simd);
+            for j in 0..WIDE {
+                let gap = T::minus(simd, values[j], other);
+                sums[i][j] = T::fused(simd, [gap, gap, sums[i][j]]);
+            }
+        }
+    }
+    sums
+}
+
+/// The dot product, for use inside a dispatch.
+#[inline(always)]
+pub fn dot(a: &[f64], b: &[f64]) -> f64 {
+    let ((a_runs, a_rest), (b_runs, b_rest)) = (a.as_chunks::<8>(), b.as_chunks::<8>());
+    let mut sums = [0.0; 8];
+    for (a, b) in a_runs.iter().zip(b_runs) {
+        for lane in 0..8 {
+            sums[lane] += a[lane] * b[lane];
+        }
+    }
+    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
 /// A bit for each slot at which `holds` is true.

@@ -1,6 +1,7 @@
 //! Limited-memory BFGS with a backtracking line search (Liu and Nocedal, 1989).
 
 use std::collections::VecDeque;
+use std::ops::ControlFlow;
 
 use ndarray::Array1;
 
@@ -12,29 +13,27 @@ pub struct Minimum {
 }
 
 /// Descends from `point` until no slope exceeds `tolerance`, or for `iterations` steps.
-/// `objective` gives the value and the gradient. `after_step` sees each step's number and value.
+/// `objective` gives the value and the gradient. `after_step` sees each step's number, value and point.
 pub fn minimise<E>(
     mut point: Array1<f64>,
     (iterations, tolerance): (usize, f64),
-    objective: impl Fn(&Array1<f64>) -> (f64, Array1<f64>),
-    mut after_step: impl FnMut(usize, f64) -> Result<(), E>,
+    objective: impl Fn(&Array1<f64>) -> Result<(f64, Array1<f64>), E>,
+    mut after_step: impl FnMut(usize, f64, &Array1<f64>) -> Result<ControlFlow<()>, E>,
 ) -> Result<Minimum, E> {
-    let (mut value, mut gradient) = objective(&point);
+    let (mut value, mut gradient) = objective(&point)?;
     let mut history = VecDeque::new();
     for iteration in 1..=iterations {
         let direction = direction(&gradient, &history);
         let slope = direction.dot(&gradient);
-        let accepted = (0..30).map(|halvings| 0.5_f64.powi(halvings)).find_map(|length| {
+        let try_length = |length: f64| {
             let next = &point + &(&direction * length);
-            let (next_value, next_gradient) = objective(&next);
-            (next_value < value + 1e-4 * length * slope).then_some((
-                next,
-                next_value,
-                next_gradient,
-            ))
-        });
+            let (next_value, next_gradient) = objective(&next)?;
+            let is_lower = next_value < value + 1e-4 * length * slope;
+            Ok(is_lower.then_some((next, next_value, next_gradient)))
+        };
+        let accepted = (0..30).find_map(|halvings| try_length(0.5_f64.powi(halvings)).transpose());
         // Where no step lowers the value, rounding is all that is left.
-        let Some((next, next_value, next_gradient)) = accepted else {
+        let Some((next, next_value, next_gradient)) = accepted.transpose()? else {
             return Ok(Minimum { point, converged: true });
         };
         let (moved, turned) = (&next - &point, &next_gradient - &gradient);
@@ -44,8 +43,8 @@ pub fn minimise<E>(
             history.push_front(Pair { moved, turned, curvature });
         }
         (point, value, gradient) = (next, next_value, next_gradient);
-        after_step(iteration, value)?;
-        if gradient.iter().all(|slope| slope.abs() <= tolerance) {
+        let is_enough = after_step(iteration, value, &point)?.is_break();
+        if is_enough || gradient.iter().all(|slope| slope.abs() <= tolerance) {
             return Ok(Minimum { point, converged: true });
         }
     }

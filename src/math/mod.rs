@@ -12,10 +12,15 @@ pub mod lloyd;
 pub mod moments;
 pub mod neighbors;
 pub mod optimizer;
+pub mod panels;
+pub mod radial;
 pub mod random;
+pub mod real;
+pub mod ridge;
 pub mod seeding;
 pub mod simd;
 mod sketch;
+pub mod small;
 
 /// The fewest items worth handing to another thread, when each takes about `work` operations.
 /// A small request thus stays on the thread that it came in on.
@@ -36,6 +41,11 @@ pub fn softmax(scores: &mut [f64]) -> f64 {
     let sum: f64 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= sum);
     top + sum.ln()
+}
+
+/// `value` with so many significant `digits`.
+pub fn rounded(value: f64, digits: usize) -> f64 {
+    format!("{value:.*e}", digits - 1).parse().unwrap_or(value)
 }
 
 /// Asks for all of `rows` before any is used, which lets the waits for memory overlap.

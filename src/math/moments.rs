@@ -1,5 +1,7 @@
 //! The range, mean and spread of numbers among which NaN marks the missing.
 
+use pulp::{Simd, WithSimd};
+
 use super::simd::vectorised;
 
 const LANES: usize = 16;
@@ -86,6 +88,43 @@ impl Moments {
                 Self { count, min, max, mean, std: (square - shift * shift).max(0.0).sqrt() * unit }
             },
         )
+    }
+}
+
+/// The sums of ab, a²b, ab², a³b, a²b², ab³ and yab, none of which may be missing.
+pub fn cross_moments(a: &[f64], b: &[f64], y: &[f64]) -> [f64; 7] {
+    pulp::Arch::new().dispatch(CrossMoments([a, b, y]))
+}
+
+struct CrossMoments<'a>([&'a [f64]; 3]);
+
+impl WithSimd for CrossMoments<'_> {
+    type Output = [f64; 7];
+
+    #[inline(always)]
+    fn with_simd<S: Simd>(self, simd: S) -> [f64; 7] {
+        #[inline(always)]
+        fn add<S: Simd>(simd: S, sums: &mut [S::f64s; 7], [a, b, y]: [S::f64s; 3]) {
+            let (ab, aa, bb) = (simd.mul_f64s(a, b), simd.mul_f64s(a, a), simd.mul_f64s(b, b));
+            for (sum, factor) in sums.iter_mut().zip([simd.splat_f64s(1.0), a, b, aa, ab, bb, y]) {
+                *sum = simd.mul_add_e_f64s(ab, factor, *sum);
+            }
+        }
+        let [a, b, y] = self.0.map(S::as_simd_f64s);
+        let mut sums = [simd.splat_f64s(0.0); 7];
+        for ((&a, &b), &y) in a.0.iter().zip(b.0).zip(y.0) {
+            add(simd, &mut sums, [a, b, y]);
+        }
+        add(
+            simd,
+            &mut sums,
+            [simd.partial_load_f64s(a.1), simd.partial_load_f64s(b.1), simd.partial_load_f64s(y.1)],
+        );
+        let mut totals = [0.0; 7];
+        for (total, sum) in totals.iter_mut().zip(sums) {
+            *total = simd.reduce_sum_f64s(sum);
+        }
+        totals
     }
 }
 

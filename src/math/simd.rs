@@ -3,6 +3,8 @@
 //! Only code that is inlined into the dispatch is compiled for the wider registers,
 //! which is why kernels and their closures are `#[inline(always)]`.
 
+use std::marker::PhantomData;
+
 use bytemuck::{Pod, Zeroable};
 
 /// Runs plain loops, compiled for the widest registers that the processor has.
@@ -20,15 +22,18 @@ struct Line([f32; LINE]);
 
 /// Values that start on a cache line, so that no vector load straddles two.
 #[derive(Clone, Default)]
-pub struct Aligned(Vec<Line>);
+pub struct Aligned<T = f32>(Vec<Line>, PhantomData<T>);
 
-impl Aligned {
+impl<T: Pod> Aligned<T> {
     pub fn zeros(count: usize) -> Self {
-        Self(bytemuck::zeroed_vec(count.div_ceil(LINE)))
+        Self(
+            bytemuck::zeroed_vec((count * size_of::<T>()).div_ceil(size_of::<Line>())),
+            PhantomData,
+        )
     }
 
     /// The first `count` values, after growing to hold them.
-    pub fn first(&mut self, count: usize) -> &mut [f32] {
+    pub fn first(&mut self, count: usize) -> &mut [T] {
         if self.len() < count {
             *self = Self::zeros(count);
         }
@@ -36,18 +41,18 @@ impl Aligned {
     }
 }
 
-impl std::ops::Deref for Aligned {
-    type Target = [f32];
+impl<T: Pod> std::ops::Deref for Aligned<T> {
+    type Target = [T];
 
     #[inline(always)]
-    fn deref(&self) -> &[f32] {
+    fn deref(&self) -> &[T] {
         bytemuck::cast_slice(&self.0)
     }
 }
 
-impl std::ops::DerefMut for Aligned {
+impl<T: Pod> std::ops::DerefMut for Aligned<T> {
     #[inline(always)]
-    fn deref_mut(&mut self) -> &mut [f32] {
+    fn deref_mut(&mut self) -> &mut [T] {
         bytemuck::cast_slice_mut(&mut self.0)
     }
 }

@@ -40,7 +40,7 @@ impl Goal {
         let task = choose_task(algorithm, asked, targets, &keys, warnings)?;
         let refuse = |detail: String| Err(Error::invalid("/target", detail));
         match (task, targets) {
-            (Task::Clustering, [] | [_]) => {}
+            (Task::Clustering | Task::Transform, [] | [_]) => {}
             (_, []) => {
                 return refuse(format!(
                     "`{}` needs a `target`: the column to predict.",
@@ -108,7 +108,7 @@ impl Goal {
         let mut outputs: Vec<Value> = self.outputs().into_iter().map(Cell::to_json).collect();
         let mut rows: Vec<u32> = (0..count as u32).collect();
         let target = match (self.task, targets) {
-            (_, []) => Target::None,
+            (_, []) | (Task::Transform, _) => Target::None,
             (Task::Regression, _) => {
                 Target::Numbers(Array2::from_shape_fn((count, targets.len()), |(row, at)| {
                     targets[at].key(row)
@@ -131,7 +131,7 @@ impl Goal {
                 Target::Classes { codes: codes.collect(), count: outputs.len() }
             }
         };
-        if self.task != Task::Clustering {
+        if self.task.is_supervised() {
             rows.retain(|&row| targets.iter().all(|column| !column.key(row as usize).is_nan()));
         }
         let names = || listed(targets.iter().map(|column| &column.name));
@@ -192,6 +192,24 @@ fn choose_task(
                 "/task",
                 format!("`{}` does no {task}. Its tasks are {tasks}.", algorithm.name),
             ))
+        }
+        (None, &[Task::Classification], [target])
+            if target.kind == Kind::Number && !looks_like_classes(keys, target.rows()) =>
+        {
+            let (name, count) = (quoted(&target.name), keys.len());
+            if keys.iter().any(|key| key.fract() != 0.0) {
+                let detail = format!(
+                    r#"`{}` only classifies, and {name} holds quantities. Choose an algorithm for regression, or send "task": "classification"."#,
+                    algorithm.name
+                );
+                return Err(Error::invalid("/target", detail));
+            }
+            let message = format!(
+                "`{}` only classifies, so each of the {count} numbers in {name} is taken as a class.",
+                algorithm.name
+            );
+            warnings.push(Warning::new("task_inferred", message));
+            Ok(Task::Classification)
         }
         (None, &[only], _) => Ok(only),
         (None, _, [target]) if matches!(target.kind, Kind::Text | Kind::Datetime) => {

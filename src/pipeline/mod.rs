@@ -1,5 +1,6 @@
 //! Table → split → fit → score, and rows → predictions.
 
+mod chain;
 mod features;
 mod goal;
 mod plan;

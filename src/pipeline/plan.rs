@@ -4,13 +4,14 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
+use super::chain::Recipe;
 use super::goal::{Goal, Truth};
-use super::request::{Method, TargetNames, Test};
+use super::request::{Method, Preprocess, TargetNames, Test};
 use super::split::{Lineup, Split};
 use super::{Metrics, Train, features};
 use crate::error::{Code, Error, Result, Warning, quoted};
 use crate::ingest::conform;
-use crate::learn::{Algorithm, Data, Inputs, Learner, Preprocess, Registry, Target, Task};
+use crate::learn::{self, Data, Inputs, Target, Task};
 use crate::limits::Limits;
 use crate::table::{Cell, Column, Table};
 
@@ -37,8 +38,7 @@ pub struct Description {
 
 pub struct Plan<'a> {
     pub description: Description,
-    pub(super) algorithm: &'a Algorithm,
-    pub(super) learner: Box<dyn Learner>,
+    pub(super) recipe: Recipe,
     pub(super) table: &'a Table,
     pub(super) features: Vec<&'a Column>,
     pub(super) goal: Goal,
@@ -53,11 +53,10 @@ impl<'a> Plan<'a> {
     pub fn new(
         request: &Train,
         (table, test_table): (&'a Table, Option<&Table>),
-        registry: &'a Registry,
         limits: &Limits,
     ) -> Result<Self> {
-        let algorithm = registry.get(&request.algorithm, "/algorithm")?;
-        let configured = algorithm.configure(request.params.clone(), "/params")?;
+        let recipe = Recipe::new(request, limits)?;
+        let algorithm = recipe.last.algorithm;
         let asked_method = request.test.asked_method()?;
         let targets = match &request.target {
             None => Vec::new(),
@@ -83,8 +82,7 @@ impl<'a> Plan<'a> {
         let names = |columns: &[&Column]| {
             columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
         };
-        let usual_method =
-            if goal.task == Task::Clustering { Method::None } else { Method::Holdout };
+        let usual_method = if goal.task.is_supervised() { Method::Holdout } else { Method::None };
         let description = Description {
             algorithm: algorithm.name.to_owned(),
             task: goal.task,
@@ -96,8 +94,8 @@ impl<'a> Plan<'a> {
             features: names(&features),
             classes: (goal.task == Task::Classification)
                 .then(|| goal.outputs().into_iter().map(Cell::to_json).collect()),
-            params: configured.params,
-            preprocess: request.preprocess,
+            params: recipe.last.params.clone(),
+            preprocess: request.preprocess.clone(),
             test: request.test.resolved(asked_method.unwrap_or(usual_method), goal.task),
             group: group.map(|at| column(at).name.clone()),
             order_by: order_by.map(|at| column(at).name.clone()),
@@ -105,12 +103,10 @@ impl<'a> Plan<'a> {
             metrics: None,
             warnings,
         };
-        let (learner, group, order_by) =
-            (configured.learner, group.map(column), order_by.map(column));
+        let (group, order_by) = (group.map(column), order_by.map(column));
         let mut plan = Self {
             description,
-            algorithm,
-            learner,
+            recipe,
             table,
             features,
             goal,
@@ -130,7 +126,12 @@ impl<'a> Plan<'a> {
         let tested = self.test_set.as_ref().map_or(shape.rows, |(table, _)| table.rows as f64);
         let scoring = 8.0 * tested * (4.0 * shape.outputs + 8.0);
         let test_inputs = self.test_set.as_ref().map_or(0.0, |_| 24.0 * tested * shape.inputs);
-        self.table.memory() as f64 + self.learner.memory(shape) + scoring + test_inputs
+        self.table.memory() as f64 + self.recipe.memory(shape) + scoring + test_inputs
+    }
+
+    /// What to ask for instead, when there is not so much memory.
+    pub fn smaller(&self) -> Option<&'static str> {
+        self.recipe.last.learner.smaller()
     }
 
     /// The feature columns, without rows.
@@ -142,11 +143,12 @@ impl<'a> Plan<'a> {
     pub(super) fn data<'b>(&'b self, rows: &'b [u32]) -> Data<'b> {
         // A clusterer never sees the labels that it is compared with.
         let target =
-            if self.goal.task == Task::Clustering { &Target::None } else { &self.truth.target };
+            if self.goal.task.is_supervised() { &self.truth.target } else { &Target::None };
+        let Preprocess { scale, impute, .. } = self.description.preprocess;
         Data {
             inputs: Inputs { columns: &self.features, rows },
             target,
-            preprocess: self.description.preprocess,
+            preprocess: learn::Preprocess { scale, impute },
         }
     }
 
@@ -196,18 +198,13 @@ impl<'a> Plan<'a> {
     }
 
     fn check_splits(&mut self, was_asked: bool, limits: &Limits) -> Result<()> {
-        if self.goal.task == Task::Clustering && self.description.test.folds.is_some() {
-            let detail = "Each fold would number its clusters differently, so a clusterer takes no `kfold`. Use `holdout`.";
+        let folds = self.description.test.folds;
+        if !self.goal.task.is_supervised() && folds.is_some() {
+            let detail = "Each fold would find clusters or components of its own, so only supervised tasks take `kfold`. Use `holdout`.";
             return Err(Error::invalid("/test/method", detail));
         }
-        if self.description.test.folds.is_some_and(|folds| folds >= limits.max_fits) {
-            let detail = format!(
-                "One request may take {} fits (--max-fits). Lower `folds`.",
-                limits.max_fits
-            );
-            return Err(Error::new(Code::LimitExceeded, detail).at_pointer("/test/folds"));
-        }
         self.check_rows(&self.truth.rows, "the table")?;
+        self.check_fits(limits.max_fits)?;
         // The first split is the one with the fewest training rows.
         let Some(split) = self.splits()?.next() else { return Ok(()) };
         if self.order_by.is_some()
@@ -233,6 +230,23 @@ impl<'a> Plan<'a> {
         }
     }
 
+    fn check_fits(&self, most: usize) -> Result<()> {
+        let Test { folds, refit, .. } = self.description.test;
+        let each = self.recipe.fits(self.data(&self.truth.rows).shape());
+        let all = each * (folds.unwrap_or(1) as f64 + f64::from(refit == Some(true)));
+        if all <= most as f64 {
+            return Ok(());
+        }
+        let (pointer, way_out) = match folds {
+            Some(_) if 3.0 * each <= most as f64 => ("/test/folds", "Lower `folds`."),
+            _ => ("/algorithm", "Merge classes, or train the nested learner by itself."),
+        };
+        let detail = format!(
+            "This request could take {all} fits, and the limit is {most} (--max-fits). {way_out}"
+        );
+        Err(Error::new(Code::LimitExceeded, detail).at_pointer(pointer))
+    }
+
     fn check_rows(&self, rows: &[u32], what: &str) -> Result<()> {
         let data = self.data(rows);
         if let Target::Classes { codes, .. } = data.target
@@ -244,6 +258,6 @@ impl<'a> Plan<'a> {
             );
             return Err(Error::invalid("/target", detail));
         }
-        self.learner.check(&data)
+        self.recipe.check(&data)
     }
 }

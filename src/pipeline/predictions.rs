@@ -1,41 +1,47 @@
 //! A model's answers in the user's terms, as JSON or as CSV.
 
+use ndarray::Array2;
 use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::goal::Goal;
-use crate::error::Result;
-use crate::learn::Output;
+use crate::error::{Result, Warning};
+use crate::learn::{Answers, Note, NoteKind, Output, Projection, Task};
 use crate::math::{argmax, flat, row};
-use crate::table::{Cell, CsvWriter};
+use crate::table::{Cell, CsvWriter, Kind};
 
 pub struct Predictions<'a> {
     goal: &'a Goal,
     output: Output,
+    notes: Vec<Note>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Predictions")]
 pub struct PredictionsJson<'a> {
-    /// For each row, in order: a class, a number, a list with a number for each target, or a cluster.
+    /// For each row, in order: a class, a number, a cluster, or a list of targets or of components.
     #[schemars(with = "Vec<Value>")]
-    predictions: Answers<'a>,
+    predictions: Decisions<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Vec<Value>>")]
     classes: Option<Vec<Cell<'a>>>,
     /// For each row, the probability of each of `classes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     probabilities: Option<Vec<&'a [f64]>>,
+    /// An algorithm may add lists with an item for each row, such as `clamped` or `mode`.
+    #[serde(flatten)]
+    #[schemars(with = "Map<String, Value>")]
+    notes: Notes<'a>,
 }
 
-struct Answers<'a>(&'a Predictions<'a>);
+struct Decisions<'a>(&'a Predictions<'a>);
 
-impl Serialize for Answers<'_> {
+impl Serialize for Decisions<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match &self.0.output {
             Output::Clusters(clusters) => clusters.serialize(to),
-            Output::Numbers(values) if values.ncols() == 1 => flat(values).serialize(to),
+            Output::Numbers(values) if self.0.is_one_number(values) => flat(values).serialize(to),
             Output::Numbers(values) => to.collect_seq(flat(values).chunks(values.ncols())),
             Output::Probabilities(shares) => to.collect_seq(
                 flat(shares).chunks(shares.ncols()).map(|shares| self.0.goal.class(argmax(shares))),
@@ -44,9 +50,46 @@ impl Serialize for Answers<'_> {
     }
 }
 
+struct Notes<'a>(&'a [Note]);
+
+impl Serialize for Notes<'_> {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        to.collect_map(self.0.iter().map(|note| (note.name, note)))
+    }
+}
+
+impl Serialize for Note {
+    fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
+        let rows = (0..self.values.nrows()).map(|at| cells(self, at));
+        match self.kind {
+            NoteKind::List => to.collect_seq(rows.map(Vec::from_iter)),
+            _ => to.collect_seq(rows.flatten()),
+        }
+    }
+}
+
+fn cells(note: &Note, at: usize) -> impl Iterator<Item = Cell<'_>> {
+    let kind = if matches!(note.kind, NoteKind::Flag(_)) { Kind::Boolean } else { Kind::Number };
+    row(&note.values, at).iter().map(move |&value| Cell::of_number(kind, value))
+}
+
 impl<'a> Predictions<'a> {
-    pub(super) fn new(goal: &'a Goal, output: Output) -> Self {
-        Self { goal, output }
+    pub(super) fn new(goal: &'a Goal, Answers { output, notes }: Answers) -> Self {
+        Self { goal, output, notes }
+    }
+
+    /// One for each flag that some row has.
+    pub(super) fn warnings(&self) -> impl Iterator<Item = Warning> {
+        self.notes.iter().filter_map(|Note { name, kind, values }| {
+            let NoteKind::Flag(what) = kind else { return None };
+            let (count, all) = (values.sum(), values.nrows());
+            let message = || format!("`{name}` marks {count} of {all} rows: {what}");
+            (count > 0.0).then(|| Warning::new(name, message()))
+        })
+    }
+
+    fn is_one_number(&self, values: &Array2<f64>) -> bool {
+        values.ncols() == 1 && self.goal.task != Task::Transform
     }
 
     pub fn as_json(&self) -> PredictionsJson<'_> {
@@ -55,22 +98,43 @@ impl<'a> Predictions<'a> {
             _ => None,
         };
         let classes = probabilities.is_some().then(|| self.goal.outputs());
-        PredictionsJson { predictions: Answers(self), classes, probabilities }
+        PredictionsJson {
+            predictions: Decisions(self),
+            classes,
+            probabilities,
+            notes: Notes(&self.notes),
+        }
+    }
+
+    fn csv_header(&self) -> Vec<String> {
+        let outputs = self.goal.outputs();
+        let each = |prefix| outputs.iter().map(|name| format!("{prefix}_{name}")).collect();
+        let mut header: Vec<String> = match &self.output {
+            Output::Probabilities(_) => {
+                [vec!["prediction".to_owned()], each("probability")].concat()
+            }
+            Output::Numbers(values) if self.goal.task == Task::Transform => {
+                (0..values.ncols()).map(Projection::component_name).collect()
+            }
+            Output::Numbers(values) if values.ncols() > 1 => each("prediction"),
+            _ => vec!["prediction".to_owned()],
+        };
+        for note in &self.notes {
+            header.extend(match note.kind {
+                NoteKind::List => each(note.name),
+                _ => vec![note.name.to_owned()],
+            });
+        }
+        header
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>> {
-        let each =
-            |prefix| self.goal.outputs().iter().map(|name| format!("{prefix}_{name}")).collect();
-        let (header, count): (Vec<String>, _) = match &self.output {
-            Output::Probabilities(shares) => {
-                ([vec!["prediction".to_owned()], each("probability")].concat(), shares.nrows())
-            }
-            Output::Numbers(values) if values.ncols() > 1 => (each("prediction"), values.nrows()),
-            Output::Numbers(values) => (vec!["prediction".to_owned()], values.nrows()),
-            Output::Clusters(clusters) => (vec!["prediction".to_owned()], clusters.len()),
+        let count = match &self.output {
+            Output::Probabilities(values) | Output::Numbers(values) => values.nrows(),
+            Output::Clusters(clusters) => clusters.len(),
         };
         let mut csv = CsvWriter::default();
-        csv.row(header.iter().map(|name| Cell::Text(name)))?;
+        csv.row(self.csv_header().iter().map(|name| Cell::Text(name)))?;
         for at in 0..count {
             let (first, numbers) = match &self.output {
                 Output::Probabilities(shares) => {
@@ -79,7 +143,8 @@ impl<'a> Predictions<'a> {
                 Output::Numbers(values) => (None, row(values, at)),
                 Output::Clusters(clusters) => (Some(Cell::Number(clusters[at].into())), &[][..]),
             };
-            csv.row(first.into_iter().chain(numbers.iter().copied().map(Cell::Number)))?;
+            let answer = first.into_iter().chain(numbers.iter().copied().map(Cell::Number));
+            csv.row(answer.chain(self.notes.iter().flat_map(|note| cells(note, at))))?;
         }
         csv.finish()
     }

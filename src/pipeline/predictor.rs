@@ -4,40 +4,25 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Predictions;
+use super::chain::Chain;
 use super::goal::{Goal, Truth};
-use crate::codec;
 use crate::error::{Code, Error, Result, Warning, listed, quoted};
-use crate::learn::metrics::{ClassificationScores, RegressionScores, Scores};
-use crate::learn::{
-    Algorithm, ClusterReport, Clustering, FitCtx, Footprint, Inputs, Model, Monitor, Names, Output,
-    Registry, SavedModel, Target, Task,
-};
+use crate::learn::metrics::Scores;
+use crate::learn::{ClusterReport, Clustering, Footprint, Inputs, Monitor, Names, Output, Task};
 use crate::table::{Cell, Column, Kind, Table, Values};
 
+#[derive(Serialize, Deserialize)]
 pub struct Predictor {
     /// The feature columns, without rows.
     pub features: Table,
     /// For each feature, the codes of the levels that only the test rows had.
     untrained: Vec<Vec<u32>>,
     goal: Goal,
-    model: Box<dyn Model>,
-}
-
-#[derive(Serialize, Deserialize)]
-struct Saved<T, G> {
-    features: T,
-    untrained: Vec<Vec<u32>>,
-    goal: G,
-    model: SavedModel,
+    model: Chain,
 }
 
 impl Predictor {
-    pub(super) fn new(
-        features: Table,
-        trained_on: &Inputs,
-        goal: Goal,
-        model: Box<dyn Model>,
-    ) -> Self {
+    pub(super) fn new(features: Table, trained_on: &Inputs, goal: Goal, model: Chain) -> Self {
         let untrained = |column: &&Column| {
             let Values::Labels(labels) = &column.values else { return Vec::new() };
             let counts = labels.counts(trained_on.rows.iter().map(|&row| row as usize));
@@ -49,21 +34,6 @@ impl Predictor {
             goal,
             model,
         }
-    }
-
-    pub(super) fn save(&self, algorithm: &Algorithm) -> Result<Vec<u8>> {
-        let Self { features, untrained, goal, model } = self;
-        codec::encode(&Saved {
-            features,
-            untrained: untrained.clone(),
-            goal,
-            model: algorithm.save(&**model)?,
-        })
-    }
-
-    pub fn load(bytes: &[u8], registry: &Registry) -> Result<Self> {
-        let Saved { features, untrained, goal, model } = codec::decode(bytes)?;
-        Ok(Self { features, untrained, goal, model: registry.load(&model)? })
     }
 
     pub fn footprint(&self) -> Footprint {
@@ -81,10 +51,10 @@ impl Predictor {
     pub fn predict(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Predictions<'_>> {
         let rows: Vec<u32> = (0..table.rows as u32).collect();
         let inputs = Inputs { columns: &self.feature_columns(table, warnings), rows: &rows };
-        Ok(Predictions::new(
-            &self.goal,
-            answer(&*self.model, &inputs, &Monitor::default().context(0))?,
-        ))
+        let answers = self.model.answer(&inputs, &Monitor::default().context(0))?;
+        let predictions = Predictions::new(&self.goal, answers);
+        warnings.extend(predictions.warnings());
+        Ok(predictions)
     }
 
     /// The columns that an evaluation needs: the features, and then the targets.
@@ -116,12 +86,7 @@ impl Predictor {
         let truth = self.truth(table, &mut Vec::new())?;
         let inputs =
             Inputs { columns: &self.feature_columns(table, &mut Vec::new()), rows: &truth.rows };
-        Ok(score(
-            &*self.model,
-            &inputs,
-            &answer(&*self.model, &inputs, &monitor.context(0))?,
-            &truth,
-        ))
+        self.model.score(&inputs, &self.model.answer(&inputs, &monitor.context(0))?.output, &truth)
     }
 
     pub fn details(&self) -> Result<Value> {
@@ -130,16 +95,16 @@ impl Predictor {
     }
 
     pub fn clusters(&self) -> Result<ClusterReport> {
-        Ok(self.clustering()?.report(&self.features.columns))
+        Ok(self.clustering()?.report(&self.model.last_features(&self.features.columns)))
     }
 
     /// The cluster of each training row.
     pub fn assignments(&self) -> Result<Predictions<'_>> {
-        Ok(Predictions::new(&self.goal, Output::Clusters(self.clustering()?.assignments())))
+        Ok(Predictions::new(&self.goal, Output::Clusters(self.clustering()?.assignments()).into()))
     }
 
     fn clustering(&self) -> Result<&Clustering> {
-        self.model.clustering().ok_or_else(|| {
+        self.model.last.clustering().ok_or_else(|| {
             let detail = format!(
                 "This is a {} model, so it has no clusters. See its `details`.",
                 self.goal.task
@@ -183,33 +148,5 @@ impl Predictor {
             }
         }
         table.columns[..self.features.columns.len()].iter().collect()
-    }
-}
-
-/// Every answer passes here, so none is ever NaN or infinite.
-pub(super) fn answer(model: &dyn Model, inputs: &Inputs, ctx: &FitCtx) -> Result<Output> {
-    let output = model.predict(inputs, ctx)?;
-    match output.first_not_finite() {
-        None => Ok(output),
-        Some(at) => Err(Error::data(format!(
-            "The answer for row {} overflows. Check the row's values and their units.",
-            inputs.rows[at] + 1
-        ))),
-    }
-}
-
-/// Scores `output`, which answers `inputs`.
-pub(super) fn score(model: &dyn Model, inputs: &Inputs, output: &Output, truth: &Truth) -> Scores {
-    match (output, truth.target.select(inputs.rows), model.clustering()) {
-        (Output::Probabilities(shares), Target::Classes { codes, .. }, _) => {
-            Scores::Classification(ClassificationScores::of(&codes, shares, &truth.outputs))
-        }
-        (Output::Numbers(predicted), Target::Numbers(actual), _) => {
-            Scores::Regression(RegressionScores::of(&actual, predicted, &truth.outputs))
-        }
-        (Output::Clusters(clusters), labels, Some(clustering)) => {
-            Scores::Clustering(clustering.scores(inputs, clusters, &labels))
-        }
-        _ => unreachable!("a model answers as its task demands"),
     }
 }

@@ -4,8 +4,9 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use crate::algorithms::Nested;
 use crate::error::{Error, Result};
-use crate::learn::{Preprocess, Task};
+use crate::learn::{Impute, Scale, Task};
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -48,6 +49,17 @@ pub struct Train {
 pub enum TargetNames {
     One(String),
     Several(#[schemars(length(min = 1))] Vec<String>),
+}
+
+/// What is done to the features before they are learned from.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Preprocess {
+    pub scale: Scale,
+    pub impute: Impute,
+    /// A transform of the scaled features, whose components the algorithm then learns from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub extract: Option<Nested>,
 }
 
 /// How the model is scored on rows that it has not seen.

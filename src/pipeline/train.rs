@@ -4,13 +4,14 @@ use ndarray::{Array1, Array2, Axis};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::chain::Chain;
 use super::goal::Truth;
-use super::predictor::{answer, score};
 use super::split::Split;
 use super::{Description, Plan, Predictor};
+use crate::codec;
 use crate::error::{Error, Result};
 use crate::learn::metrics::Scores;
-use crate::learn::{FitCtx, Inputs, Model, Monitor, Output, Target};
+use crate::learn::{FitCtx, Inputs, Monitor, Output, Target};
 use crate::math::random::sample;
 
 const TRAIN_SAMPLE: usize = 2000;
@@ -36,7 +37,7 @@ pub struct Trained {
 
 /// Answers for rows, beside the baseline's for the same rows.
 #[derive(Default)]
-struct Answers {
+struct Answered {
     rows: Vec<u32>,
     outputs: Vec<Output>,
     baselines: Vec<Output>,
@@ -50,7 +51,7 @@ impl Plan<'_> {
         let fits_all = split_count == 0 || self.description.test.refit == Some(true);
         let fit_count = split_count + usize::from(fits_all);
 
-        let (mut tested, mut served) = (Answers::default(), None);
+        let (mut tested, mut served) = (Answered::default(), None);
         for (index, Split { train, test }) in splits.enumerate() {
             let ctx = ctx.nth(index, fit_count);
             let is_served = index + 1 == fit_count;
@@ -63,7 +64,7 @@ impl Plan<'_> {
             };
             self.add_answers(
                 &mut tested,
-                &*model,
+                &model,
                 seen,
                 Inputs { columns: &self.features, rows: &test },
                 &ctx,
@@ -83,55 +84,56 @@ impl Plan<'_> {
             (columns, truth) = (table.columns[..columns.len()].iter().collect(), test_truth);
             self.add_answers(
                 &mut tested,
-                &*model,
+                &model,
                 &rows,
                 Inputs { columns: &columns, rows: &truth.rows },
                 &ctx,
             )?;
         }
-        let (test, baseline) = tested.scores(&*model, &columns, truth)?.unzip();
-        let (train, train_baseline) = self.training_scores(&*model, &rows, &ctx)?;
+        let (test, baseline) = tested.scores(&model, &columns, truth)?.unzip();
+        let (train, train_baseline) = self.training_scores(&model, &rows, &ctx)?;
 
-        let trained_on = Inputs { columns: &self.features, rows: &rows };
-        let predictor = Predictor::new(self.schema(), &trained_on, self.goal, model);
-        let mut description = self.description;
+        let (schema, mut description) = (self.schema(), self.description);
         description.metrics =
             Some(Metrics { train, test, baseline: baseline.unwrap_or(train_baseline) });
-        description.params.extend(monitor.choices());
+        description.params = model.last.params.clone();
+        if let Some((asked, extract)) =
+            description.preprocess.extract.as_mut().zip(model.extract.as_ref())
+        {
+            asked.params = extract.params.clone();
+        }
         description.warnings.extend(monitor.warnings());
-        Ok(Trained { description, bytes: predictor.save(self.algorithm)?, predictor })
+        let trained_on = Inputs { columns: &self.features, rows: &rows };
+        let predictor = Predictor::new(schema, &trained_on, self.goal, model);
+        Ok(Trained { description, bytes: codec::encode(&predictor)?, predictor })
     }
 
-    fn fit(&self, rows: &[u32], ctx: &FitCtx) -> Result<Box<dyn Model>> {
-        let (data, ctx) = (self.data(rows), ctx.part(0.0..FITTING));
-        self.learner.check(&data)?;
-        let model = self.learner.fit(&data, &ctx)?;
-        ctx.advance(1, 1)?;
-        Ok(model)
+    fn fit(&self, rows: &[u32], ctx: &FitCtx) -> Result<Chain> {
+        self.recipe.fit(&self.data(rows), &ctx.part(0.0..FITTING))
     }
 
     /// Asks `model` about `inputs`, and a baseline that knows the rows `seen`.
     fn add_answers(
         &self,
-        answers: &mut Answers,
-        model: &dyn Model,
+        answers: &mut Answered,
+        model: &Chain,
         seen: &[u32],
         inputs: Inputs,
         ctx: &FitCtx,
     ) -> Result<()> {
         answers.rows.extend(inputs.rows);
-        answers.outputs.push(answer(model, &inputs, ctx)?);
+        answers.outputs.push(model.answer(&inputs, &ctx.trial())?.output);
         answers.baselines.extend(baseline(&self.data(seen).targets(), inputs.rows.len()));
         Ok(())
     }
 
     fn training_scores(
         &self,
-        model: &dyn Model,
+        model: &Chain,
         rows: &[u32],
         ctx: &FitCtx,
     ) -> Result<(Scores, Option<Scores>)> {
-        if let Some(clustering) = model.clustering() {
+        if let Some(clustering) = model.last.clustering() {
             let labels = self.truth.target.select(rows);
             return Ok((Scores::Clustering(clustering.training_scores(&labels)), None));
         }
@@ -139,7 +141,7 @@ impl Plan<'_> {
             .into_iter()
             .map(|at| rows[at])
             .collect();
-        let mut answers = Answers::default();
+        let mut answers = Answered::default();
         self.add_answers(
             &mut answers,
             model,
@@ -153,18 +155,20 @@ impl Plan<'_> {
     }
 }
 
-impl Answers {
+impl Answered {
     /// The scores of the answers and of the baseline, if there are any answers.
     fn scores(
         self,
-        model: &dyn Model,
+        model: &Chain,
         columns: &[&crate::table::Column],
         truth: &Truth,
     ) -> Result<Option<(Scores, Option<Scores>)>> {
         let inputs = Inputs { columns, rows: &self.rows };
-        let score =
-            |outputs| Output::joined(outputs).map(|output| score(model, &inputs, &output, truth));
-        Ok(score(self.outputs).map(|scores| (scores, score(self.baselines))))
+        let score = |outputs| {
+            Output::joined(outputs).map(|output| model.score(&inputs, &output, truth)).transpose()
+        };
+        let baseline = score(self.baselines)?;
+        Ok(score(self.outputs)?.map(|scores| (scores, baseline)))
     }
 }
 

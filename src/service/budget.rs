@@ -73,15 +73,19 @@ impl Budget {
     }
 
     /// Refuses `what` if it could never get its `bytes`.
-    pub fn check(&self, bytes: f64, what: &str) -> Result<()> {
+    pub fn check_job(&self, bytes: f64, way_out: Option<&str>) -> Result<()> {
+        self.check(bytes, "This job", way_out)
+    }
+
+    fn check(&self, bytes: f64, what: &str, way_out: Option<&str>) -> Result<()> {
         if bytes / UNIT <= self.units.into() {
             return Ok(());
         }
         let detail = format!(
-            "{what} would need about {} of memory, and {} can be had (--max-memory). \
-             Use fewer rows or columns, or a smaller model.",
+            "{what} would need about {} of memory, and {} can be had (--max-memory). {}",
             in_words(bytes),
-            in_words(f64::from(self.units) * UNIT)
+            in_words(f64::from(self.units) * UNIT),
+            way_out.unwrap_or("Use fewer rows or columns, or a smaller model.")
         );
         Err(Error::new(Code::LimitExceeded, detail))
     }
@@ -110,7 +114,7 @@ impl Budget {
         if bytes < UNIT {
             return Ok(Loan::default());
         }
-        self.check(bytes, "This request")?;
+        self.check(bytes, "This request", None)?;
         let detail = "Other work is using the memory (--max-memory). Try again shortly.";
         self.lend(bytes).ok_or_else(|| Error::new(Code::TooManyRequests, detail))
     }
@@ -129,7 +133,7 @@ impl Service {
                 Error::new(Code::TooManyRequests, detail)
             })?);
         }
-        self.budget.check(COPIES_OF_A_BODY * bytes as f64, "This request")?;
+        self.budget.check(COPIES_OF_A_BODY * bytes as f64, "This request", None)?;
         admission
             .loans
             .push(self.budget.borrow_now(COPIES_OF_A_BODY * (bytes - admission.bytes) as f64)?);

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use moka::policy::EvictionPolicy;
+use serde::de::DeserializeOwned;
 
 use super::Service;
 use crate::codec;
@@ -37,32 +38,27 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
 impl Service {
     pub(super) async fn table(&self, id: &str) -> Result<Arc<Table>> {
-        self.load(&self.tables, Named::Dataset, id, |_, bytes| codec::decode(bytes)).await
+        self.load(&self.tables, Named::Dataset, id).await
     }
 
     pub(super) async fn predictor(&self, id: &str) -> Result<Arc<Predictor>> {
-        self.load(&self.predictors, Named::Model, id, |service, bytes| {
-            Predictor::load(bytes, &service.registry)
-        })
-        .await
+        self.load(&self.predictors, Named::Model, id).await
     }
 
     /// Callers that miss at the same time share one load.
-    async fn load<T: Send + Sync + 'static>(
+    async fn load<T: DeserializeOwned + Send + Sync + 'static>(
         &self,
         cache: &Cache<T>,
         kind: Named,
         id: &str,
-        decode: fn(&Self, &[u8]) -> Result<T>,
     ) -> Result<Arc<T>> {
         if let Some(cached) = cache.0.get(id).await {
             return Ok(cached);
         }
         let load = async {
             let gone = || Error::new(Code::NotFound, format!("`{id}` has been deleted."));
-            let (bytes, service) =
-                (self.store.bytes_of(kind, id).await?.ok_or_else(gone)?, self.clone());
-            self.workers.run(move || decode(&service, &bytes).map(Arc::new)).await
+            let bytes = self.store.bytes_of(kind, id).await?.ok_or_else(gone)?;
+            self.workers.run(move || codec::decode(&bytes).map(Arc::new)).await
         };
         Box::pin(cache.0.try_get_with_by_ref(id, load)).await.map_err(Arc::unwrap_or_clone)
     }

@@ -27,7 +27,7 @@ impl Service {
         warnings.extend(model.warning.clone());
         let memory =
             table.memory() as f64 + table.rows as f64 * predictor.footprint().bytes_per_row as f64;
-        self.budget.check(memory, "This job")?;
+        self.budget.check_job(memory, None)?;
         let keeps_rows = dataset.is_none();
         let check = self.workers.run(move || {
             predictor.check_labelled(&table, &mut warnings)?;

@@ -33,7 +33,6 @@ use self::jobs::Board;
 use self::references::References;
 use self::workers::Workers;
 use crate::error::{Error, Result};
-use crate::learn::Registry;
 use crate::limits::Limits;
 use crate::pipeline::Predictor;
 use crate::store::Store;
@@ -44,7 +43,6 @@ use crate::table::Table;
 pub struct Service(Arc<Shared>);
 
 pub struct Shared {
-    pub registry: Registry,
     pub limits: Limits,
     admin: AdminToken,
     store: Store,
@@ -70,7 +68,6 @@ impl Service {
     /// Opens the database, takes up the jobs that were left unfinished, and starts running them.
     pub async fn start(
         database: &Path,
-        registry: Registry,
         limits: Limits,
         admin: AdminToken,
         threads: usize,
@@ -85,7 +82,6 @@ impl Service {
             board: Board::default(),
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
-            registry,
             limits,
             admin,
             budget,

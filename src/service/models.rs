@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use super::references::check_name;
 use super::{Service, Started, User};
+use crate::algorithms::REGISTRY;
 use crate::error::{Error, Result};
 use crate::pipeline::{Plan, Train};
 use crate::store::jobs::{Order, Work};
@@ -33,16 +34,11 @@ impl Service {
         let cells = table.rows * table.columns.len()
             + test_table.as_ref().map_or(0, |x| x.rows * x.columns.len());
         let check = self.workers.run_sized(32 * cells, move || {
-            let plan = Plan::new(
-                &request,
-                (&table, test_table.as_deref()),
-                &service.registry,
-                &service.limits,
-            )?;
+            let plan = Plan::new(&request, (&table, test_table.as_deref()), &service.limits)?;
+            service.budget.check_job(plan.memory(), plan.smaller())?;
             Ok((plan.memory(), plan.description, request))
         });
         let (memory, description, request) = check.await?;
-        self.budget.check(memory, "This job")?;
 
         let (dataset, test_dataset) = (Some(request.dataset.clone()), request.test.dataset.clone());
         let order = Order {
@@ -106,7 +102,7 @@ impl Service {
         window: Window,
     ) -> Result<Page<Model>> {
         if let Some(name) = filter.algorithm {
-            self.registry.get(name, "").map_err(|error| Error::new(error.code, error.detail))?;
+            REGISTRY.get(name, "").map_err(|error| Error::new(error.code, error.detail))?;
         }
         let datasets = self.resolve_filter(user, Named::Dataset, dataset).await?;
         self.store.models(user.owner, filter, datasets, window).await

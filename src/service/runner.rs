@@ -118,13 +118,7 @@ impl Service {
     ) -> Result<()> {
         let ((table, test_table), service) = (self.training_tables(&request).await?, self.clone());
         let fit = self.workers.run_job(move || {
-            Plan::new(
-                &request,
-                (&table, test_table.as_deref()),
-                &service.registry,
-                &service.limits,
-            )?
-            .run(&monitor)
+            Plan::new(&request, (&table, test_table.as_deref()), &service.limits)?.run(&monitor)
         });
         let Trained { description, predictor, bytes } = fit.await?;
         self.predictors.insert(&order.model, predictor).await;

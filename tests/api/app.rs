@@ -154,6 +154,26 @@ impl App {
         self.post(&path(model, "/predict"), rows).await.expect(200)
     }
 
+    pub async fn details(&self, model: &Value) -> Value {
+        self.get(&path(model, "/details")).await.expect(200)
+    }
+
+    /// The points of a finished fit's learning curve.
+    pub async fn curve(&self, model: &Value) -> Vec<Value> {
+        let events = self.get(&job_path(model, "/events")).await.text;
+        let points = events
+            .lines()
+            .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
+        points.filter(|point: &Value| point["step"].is_number()).collect()
+    }
+
+    /// The lines of a prediction as CSV.
+    pub async fn predict_csv(&self, model: &Value, rows: &str) -> Vec<String> {
+        let request =
+            self.request(Method::POST, &path(model, "/predict")).header("accept", "text/csv");
+        send(request.body(rows.to_owned())).await.text.lines().map(str::to_owned).collect()
+    }
+
     /// Starts a fit on `penguins` that would take days.
     pub async fn start_endless_fit(&self, name: &str) -> Value {
         let params = json!({"epochs": 10_000_000, "hidden": [64]});

@@ -41,6 +41,7 @@ async fn defaults_learn_and_answers_survive_a_crash_bit_for_bit() {
         let (part, metric, least) = match model["task"].as_str().unwrap() {
             "classification" => ("test", "accuracy", 0.95),
             "regression" => ("test", "r2", 0.8),
+            "transform" => ("train", "explained_variance", 0.94),
             _ => ("train", "adjusted_rand", 0.3),
         };
         assert!(number(&model["metrics"][part][metric]) > least, "{model}");
@@ -84,7 +85,13 @@ async fn a_seed_gives_the_same_model_on_any_number_of_threads() {
     });
     let apps = ["1", "4"].map(|threads| App::with_flags(&["--threads", threads]));
     for request in requests(&apps[0], "kind", "size").await {
-        let quick = if request["algorithm"] == "mlp" { json!({"epochs": 2}) } else { json!({}) };
+        let brief = json!({"algorithm": "mlp", "params": {"epochs": 2, "dropout": 0.1}});
+        let quick = match request["algorithm"].as_str().unwrap() {
+            "mlp" => brief["params"].clone(),
+            "pairwise" | "cascade" => json!({"base": brief}),
+            "rbf" => json!({"centers": 200}),
+            _ => json!({}),
+        };
         let mut results = Vec::new();
         for app in &apps {
             let model =
@@ -147,10 +154,16 @@ async fn cancelling_frees_the_worker() {
     )
     .await;
     for request in requests(&app, "kind", "size").await {
-        let slow = match request["task"] == "clustering" {
-            true => json!({"dataset": "large", "params": {"k": 1000, "restarts": 10_000}}),
-            false => json!({"dataset": "large", "test": {"folds": 9000}}),
+        let slow = match (request["task"].as_str().unwrap(), request["algorithm"].as_str().unwrap())
+        {
+            // It has no parameter that makes it slow.
+            (_, "pca") => continue,
+            ("transform", _) => json!({"params": {"epochs": 1_000_000}}),
+            ("clustering", _) => json!({"params": {"k": 1000, "restarts": 10_000}}),
+            (_, "pairwise" | "cascade") => json!({"test": {"folds": 500}}),
+            _ => json!({"test": {"folds": 9000}}),
         };
+        let slow = merged(slow, json!({"dataset": "large"}));
         let model = app.post("/v1/models", merged(request, slow)).await.expect(202);
         while app.get(&job_path(&model, "?wait=0.01")).await.json["progress"] == 0.0 {}
         assert_eq!(

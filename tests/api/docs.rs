@@ -68,21 +68,45 @@ fn every_flag_is_in_the_manual() {
     }
 }
 
+const ALGORITHMS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/docs/algorithms.md");
+const TABLE_HEAD: &str = "| Parameter | Meaning |\n| --- | --- |\n";
+
+/// With `UPDATE_DOCS` set, it writes them.
 #[tokio::test]
-async fn every_parameter_is_in_the_manual() {
-    let manual = include_str!("../../docs/algorithms.md");
+async fn the_manuals_tables_are_made_from_the_declarations() {
+    let stored = std::fs::read_to_string(ALGORITHMS).unwrap();
+    let mut manual = stored.clone();
     for algorithm in App::start().get("/v1/algorithms").await.json["items"].as_array().unwrap() {
-        let heading = format!("`{}`", algorithm["name"].as_str().unwrap());
-        let section =
-            manual.split("\n## ").find(|section| section.starts_with(&heading)).expect(&heading);
-        for (name, param) in algorithm["params"]["properties"].as_object().unwrap() {
+        let row = |(name, param): (&String, &Value)| {
             let description = param["description"].as_str().unwrap().replace('\n', " ");
             let default = Some(&param["default"]).filter(|value| !value.is_null());
-            let row = format!(
-                "| `{name}` | {description}{} |",
+            format!(
+                "| `{name}` | {description}{} |\n",
                 default.map_or(String::new(), |value| format!(" Default: `{value}`."))
-            );
-            assert!(section.contains(&row), "docs/algorithms.md lacks, under {heading}:\n{row}");
-        }
+            )
+        };
+        let rows: String =
+            algorithm["params"]["properties"].as_object().unwrap().iter().map(row).collect();
+        let heading = format!("## `{}`\n", algorithm["name"].as_str().unwrap());
+        let section = manual.find(&heading).expect(&heading);
+        let start = section + manual[section..].find(TABLE_HEAD).unwrap() + TABLE_HEAD.len();
+        let old = manual[start..].split_inclusive('\n').take_while(|line| line.starts_with('|'));
+        manual.replace_range(start..start + old.map(str::len).sum::<usize>(), &rows);
+    }
+    if std::env::var_os("UPDATE_DOCS").is_some() {
+        return std::fs::write(ALGORITHMS, manual).unwrap();
+    }
+    assert!(manual == stored, "run `UPDATE_DOCS=1 cargo test docs`");
+}
+
+#[tokio::test]
+async fn the_manual_has_a_request_that_works_for_each_algorithm() {
+    let (app, manual) = (App::with_penguins().await, std::fs::read_to_string(ALGORITHMS).unwrap());
+    let mut shown = Vec::new();
+    for request in manual.split("```").filter_map(|block| block.strip_prefix("json\n")) {
+        shown.push(app.train(serde_json::from_str(request).unwrap()).await["algorithm"].clone());
+    }
+    for algorithm in app.get("/v1/algorithms").await.json["items"].as_array().unwrap() {
+        assert!(shown.contains(&algorithm["name"]), "{}", algorithm["name"]);
     }
 }

@@ -3,7 +3,15 @@
 mod app;
 mod tables;
 
-mod answers;
+mod algorithms {
+    mod answers;
+    mod gmdh;
+    mod mlp;
+    mod nested;
+    mod radial;
+    mod refusals;
+    mod transforms;
+}
 mod contract;
 mod datasets;
 mod docs;

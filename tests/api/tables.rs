@@ -23,6 +23,16 @@ pub fn noise(random: &mut Random) -> f64 {
     (0..12).map(|_| random.random::<f64>()).sum::<f64>() - 6.0
 }
 
+/// Between −1 and 1.
+pub fn uniform(random: &mut Random) -> f64 {
+    2.0 * random.random::<f64>() - 1.0
+}
+
+/// The numbers in the last column.
+pub fn targets(file: &str) -> Vec<f64> {
+    file.lines().skip(1).map(|line| line.rsplit(',').next().unwrap().parse().unwrap()).collect()
+}
+
 pub fn reversed(file: &str) -> String {
     let (header, rows) = file.split_once('\n').unwrap();
     rows.lines().rev().fold(format!("{header}\n"), |file, row| file + row + "\n")

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use crate::error::{Error, Result};
 use crate::learn::metrics::silhouette;
 use crate::learn::{
-    Clustering, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape,
+    Answers, Clustering, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape,
 };
 use crate::math::centers::{Centers, distances_to_own};
 use crate::math::lloyd::Lloyd;
@@ -82,6 +82,10 @@ impl Learner for Params {
         let k = self.k.unwrap_or(MOST_CANDIDATES) as f64;
         8.0 * (shape.rows * (shape.inputs + 12.0)
             + (100.0 * k + 4000.0).min(3.0 * shape.rows) * shape.inputs)
+    }
+
+    fn components(&self) -> Option<usize> {
+        self.k
     }
 
     fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>> {
@@ -212,9 +216,9 @@ fn too_few_rows(k: usize, distinct: usize) -> Error {
 }
 
 impl Model for KMeans {
-    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Output> {
+    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Answers> {
         let points = self.clustering.encoder.encode(inputs);
-        Ok(Output::Clusters(Centers::new(&self.clustering.centers).assign(&points)))
+        Ok(Output::Clusters(Centers::new(&self.clustering.centers).assign(&points)).into())
     }
 
     fn footprint(&self) -> Footprint {

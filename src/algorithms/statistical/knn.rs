@@ -8,7 +8,8 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::learn::{
-    Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Monitor, Names, Output, Shape, Target,
+    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Monitor, Names, Output,
+    Shape, Target,
 };
 use crate::math::neighbors::{Index, Neighbor};
 use crate::math::random::sample;
@@ -56,12 +57,12 @@ struct Memory {
     rule: Rule,
     encoder: Encoder,
     columns: Vec<Column>,
-    answers: Answers,
+    answers: Outcomes,
 }
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Answers {
+enum Outcomes {
     Classes { codes: Numbers, count: usize },
     Numbers(#[serde(with = "crate::codec::matrix")] Array2<f64>),
 }
@@ -100,9 +101,9 @@ impl Learner for Params {
         let answers = match data.targets() {
             Target::Classes { codes, count } => {
                 let codes: Vec<f64> = codes.into_iter().map(f64::from).collect();
-                Answers::Classes { codes: Numbers::pack(&codes), count }
+                Outcomes::Classes { codes: Numbers::pack(&codes), count }
             }
-            Target::Numbers(values) => Answers::Numbers(values),
+            Target::Numbers(values) => Outcomes::Numbers(values),
             Target::None => unreachable!("knn is supervised"),
         };
         let columns =
@@ -122,7 +123,7 @@ impl Learner for Params {
     }
 }
 
-impl Answers {
+impl Outcomes {
     fn width(&self) -> usize {
         match self {
             Self::Classes { count, .. } => *count,
@@ -192,8 +193,8 @@ impl Knn {
         let most = CANDIDATES[CANDIDATES.len() - 1].min(self.index.points().nrows() - 1);
         let (truth, others) = self.leave_one_out(most, ctx)?;
         let units = match self.memory.answers {
-            Answers::Classes { count, .. } => ndarray::Array1::ones(count),
-            Answers::Numbers(_) => {
+            Outcomes::Classes { count, .. } => ndarray::Array1::ones(count),
+            Outcomes::Numbers(_) => {
                 truth.std_axis(Axis(0), 0.0).mapv(|std| std.max(f64::MIN_POSITIVE))
             }
         };
@@ -214,13 +215,13 @@ impl Knn {
 }
 
 impl Model for Knn {
-    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Output> {
+    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let Memory { rule, encoder, answers, .. } = &self.memory;
         let neighbors = self.index.search(&encoder.encode(inputs), rule.k, || ctx.keep_going())?;
         let blends = answers.blend(&neighbors, *rule);
         Ok(match answers {
-            Answers::Classes { .. } => Output::Probabilities(blends),
-            Answers::Numbers(_) => Output::Numbers(blends),
+            Outcomes::Classes { .. } => Output::Probabilities(blends).into(),
+            Outcomes::Numbers(_) => Output::Numbers(blends).into(),
         })
     }
 
@@ -239,7 +240,7 @@ impl Model for Knn {
         let rows = self.index.points().nrows();
         let mut details =
             json!({"k": rule.k, "weights": rule.weights, "rows": rows, "scale": encoder.scale});
-        if let Answers::Classes { count, .. } = *answers {
+        if let Outcomes::Classes { count, .. } = *answers {
             let (truth, nearest) = self.leave_one_out(1, &Monitor::default().context(0))?;
             let guesses = answers.blend(&nearest, Rule { k: 1, ..*rule });
             let pairs = truth.outer_iter().zip(guesses.outer_iter());

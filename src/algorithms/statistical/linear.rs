@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 use super::{logistic, ridge};
 use crate::error::Result;
 use crate::learn::{
-    Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape, Target,
+    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape, Target,
 };
 use crate::math::linalg::product;
 use crate::math::{flat_mut, softmax};
@@ -74,16 +74,16 @@ impl Learner for Params {
 }
 
 impl Model for Linear {
-    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Output> {
+    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Answers> {
         let mut scores = product(self.encoder.encode(inputs).view(), self.weights.view());
         scores += &ndarray::aview1(&self.intercepts);
         if !self.is_classifier {
-            return Ok(Output::Numbers(scores));
+            return Ok(Output::Numbers(scores).into());
         }
         for scores in flat_mut(&mut scores).chunks_mut(self.intercepts.len()) {
             softmax(scores);
         }
-        Ok(Output::Probabilities(scores))
+        Ok(Output::Probabilities(scores).into())
     }
 
     fn footprint(&self) -> Footprint {

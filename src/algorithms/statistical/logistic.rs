@@ -1,5 +1,7 @@
 //! Multinomial logistic regression by L-BFGS, with the penalty chosen by cross-validation.
 
+use std::ops::ControlFlow;
+
 use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
@@ -113,9 +115,11 @@ impl Problem {
         let objective = |scaled: &Array1<f64>| {
             let point = scaled * &steps;
             let ((loss, gradient), pull) = (self.loss(&point), &costs * &point);
-            (loss / rows + pull.dot(&point) / 2.0, (gradient / rows + pull) * &steps)
+            Ok((loss / rows + pull.dot(&point) / 2.0, (gradient / rows + pull) * &steps))
         };
-        let record = |iteration, loss| ctx.record(iteration, limits.0, &[("loss", loss)]);
+        let record = |iteration, loss, _: &_| {
+            ctx.record(iteration, limits.0, &[("loss", loss)]).map(ControlFlow::Continue)
+        };
         let minimum = minimise(start / &steps, limits, objective, record)?;
         Ok(Minimum { point: minimum.point * &steps, ..minimum })
     }

@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{defined, mean};
-use crate::math::distance::squared;
+use crate::math::distance::{PANEL, squared};
+use crate::math::panels::Panels;
 use crate::math::random::{sample, seeded};
-use crate::math::simd::vectorised;
-use crate::math::{flat, grain, row};
+use crate::math::simd::Aligned;
+use crate::math::{grain, row};
 
 const SILHOUETTE_SAMPLE: usize = 2000;
 
@@ -87,9 +88,9 @@ pub fn silhouette(points: &Array2<f64>, labels: &[u32]) -> Option<f64> {
     if clusters.len() < 2 || clusters.len() == members.len() {
         return None;
     }
-    let by_coordinate = points.select(Axis(0), &members).t().as_standard_layout().into_owned();
-    let score = |distances: &mut Vec<f64>, &member: &usize| {
-        distances_to_all(row(points, member), flat(&by_coordinate), distances);
+    let panels = Panels::new(&points.select(Axis(0), &members), 1.0);
+    let score = |distances: &mut Aligned<f64>, &member: &usize| {
+        panels.distances(row(points, member), distances);
         let (mut own, mut nearest, mut rest) = (f64::NAN, f64::INFINITY, &distances[..]);
         for cluster in &clusters {
             let sum: f64 =
@@ -102,25 +103,12 @@ pub fn silhouette(points: &Array2<f64>, labels: &[u32]) -> Option<f64> {
         }
         defined((nearest - own) / own.max(nearest)).unwrap_or(0.0)
     };
-    let scores = members.par_iter().with_min_len(grain(by_coordinate.len() / 4));
-    mean(scores.map_init(|| vec![0.0; members.len()], score).collect::<Vec<_>>())
-}
-
-fn distances_to_all(point: &[f64], by_coordinate: &[f64], out: &mut [f64]) {
-    vectorised(
-        #[inline(always)]
-        || {
-            out.fill(0.0);
-            for (own, others) in point.iter().zip(by_coordinate.chunks_exact(out.len())) {
-                for (sum, other) in out.iter_mut().zip(others) {
-                    *sum += (own - other) * (own - other);
-                }
-            }
-            for sum in out {
-                *sum = sum.sqrt();
-            }
-        },
-    );
+    let scores = members.par_iter().with_min_len(grain(members.len() * points.ncols() / 4));
+    mean(
+        scores
+            .map_init(|| Aligned::zeros(members.len().next_multiple_of(PANEL)), score)
+            .collect::<Vec<_>>(),
+    )
 }
 
 impl Agreement {

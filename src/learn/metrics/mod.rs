@@ -17,6 +17,17 @@ pub enum Scores {
     Classification(ClassificationScores),
     Regression(RegressionScores),
     Clustering(ClusteringScores),
+    Transform(TransformScores),
+}
+
+/// How much of the scaled inputs a transform's components keep.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TransformScores {
+    pub rows: usize,
+    /// The share of the squared distance from the training rows' mean.
+    pub explained_variance: Option<f64>,
+    /// The root mean square distance from a row to what its components restore.
+    pub reconstruction_rmse: f64,
 }
 
 fn defined(value: f64) -> Option<f64> {

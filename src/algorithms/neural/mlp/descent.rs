@@ -6,22 +6,15 @@
 
 use rayon::prelude::*;
 
-use super::network::{Network, Pass};
-use crate::learn::Target;
+use super::examples::Examples;
+use super::network::{Dropout, Network, Pass};
 use crate::math::dense::{Band, Dense, transposed_product};
 use crate::math::optimizer::{Slots, Step};
-use crate::math::prefetch;
 
 /// Less work than so many multiplications is not worth another thread.
-const WORK_PER_SHARD: usize = 1 << 20;
-const SHARD_ROWS: usize = 64;
+pub const WORK_PER_SHARD: usize = 1 << 20;
+pub const SHARD_ROWS: usize = 64;
 const WEIGHTS_PER_BAND: usize = 3072;
-
-/// Encoded rows, and what is wanted for each.
-pub struct Examples {
-    pub inputs: Dense,
-    pub target: Target,
-}
 
 pub struct Descent {
     pub network: Network,
@@ -49,9 +42,8 @@ impl Descent {
         let shard_rows = SHARD_ROWS.max(WORK_PER_SHARD / network.weight_count());
         let shard_rows = batch_size.div_ceil((batch_size / shard_rows).max(1));
         let like = |layer: &Dense| Dense::zeros(layer.rows(), layer.columns());
-        let flipped = |layer: &Dense| Dense::zeros(layer.columns(), layer.rows() - 1);
         Self {
-            flipped: network.layers[1..].iter().map(flipped).collect(),
+            flipped: network.flipped(),
             memories: network
                 .layers
                 .iter()
@@ -63,6 +55,13 @@ impl Descent {
             shard_rows,
             steps: 0,
             network,
+        }
+    }
+
+    /// Makes the next steps drop units. `seed` gives a random number on each call.
+    pub fn drop_out(&mut self, share: f64, mut seed: impl FnMut() -> u32) {
+        for pass in &mut self.passes {
+            pass.dropout = Some(Dropout { keep: 1.0 - share as f32, seed: seed() });
         }
     }
 
@@ -126,36 +125,13 @@ impl Descent {
     }
 }
 
-impl Examples {
-    /// Takes `members` forward through `network`, and returns their summed loss.
-    fn score(&self, network: &Network, pass: &mut Pass, members: &[u32], share: f32) -> f64 {
-        pass.rows = members.len();
-        prefetch(members.iter().map(|&member| self.inputs.row(member as usize)));
-        for (at, &member) in members.iter().enumerate() {
-            pass.signals[0].row_mut(at).copy_from_slice(self.inputs.row(member as usize));
-        }
-        network.forward(pass);
-        network.loss(pass, &self.target, members, share)
-    }
-
-    pub fn mean_loss(&self, network: &Network, members: &[u32]) -> f64 {
-        let shards = members
-            .par_chunks(SHARD_ROWS)
-            .with_min_len(WORK_PER_SHARD / SHARD_ROWS / network.weight_count() + 1);
-        let losses = shards.map_init(
-            || network.pass(SHARD_ROWS, true),
-            |pass, members| self.score(network, pass, members, 1.0),
-        );
-        losses.collect::<Vec<_>>().iter().sum::<f64>() / members.len() as f64
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use ndarray::array;
 
     use super::super::network::{Activation, Head};
     use super::*;
+    use crate::learn::Target;
     use crate::math::optimizer::Rule;
     use crate::math::random::{normal, seeded};
 
@@ -163,17 +139,6 @@ mod tests {
         let mut dense = Dense::zeros(rows.len(), rows[0].len());
         (0..).zip(rows).for_each(|(at, row)| dense.row_mut(at).copy_from_slice(row));
         dense
-    }
-
-    fn after_plain_step(
-        network: &Network,
-        examples: &Examples,
-        batch: &[u32],
-        rate: f32,
-    ) -> Network {
-        let mut descent = Descent::new(network.clone(), batch.len());
-        descent.step(examples, batch, Step { rule: Rule::Momentum(0.0), rate, l2: 0.0 });
-        descent.network
     }
 
     #[test]
@@ -184,11 +149,12 @@ mod tests {
         let examples = Examples {
             inputs: dense(&[&[1.0, 0.0, 1.0, 1.0]]),
             target: Target::Numbers(array![[1.0]]),
+            units: Vec::new(),
         };
         let output = 1.0 - (2.0 * examples.mean_loss(&network, &[0])).sqrt();
-        let [hidden, last] = &after_plain_step(&network, &examples, &[0], 0.9).layers[..] else {
-            panic!()
-        };
+        let mut descent = Descent::new(network, 1);
+        descent.step(&examples, &[0], Step { rule: Rule::Momentum(0.0), rate: 0.9, l2: 0.0 });
+        let [hidden, last] = &descent.network.layers[..] else { panic!() };
         let found = [
             output as f32,
             last.row(0)[0],
@@ -217,22 +183,31 @@ mod tests {
         for (head, target) in
             [(Head::Softmax, &classes), (Head::Logistic, &classes), (Head::Identity, &numbers)]
         {
-            let examples = Examples { inputs: inputs.clone(), target: target.clone() };
+            let examples =
+                Examples { inputs: inputs.clone(), target: target.clone(), units: Vec::new() };
             for activation in [Activation::Relu, Activation::Tanh, Activation::Logistic] {
                 let network = Network::new(&[3, 4, 3, 3], activation, head, &mut random);
-                let stepped = after_plain_step(&network, &examples, &batch, 1.0);
-                for (at, layer) in network.layers.iter().enumerate() {
-                    for (i, j) in ndarray::indices((layer.rows(), layer.columns())) {
+                for share in [0.0, 0.3] {
+                    // The same seed drops the same units, so the loss stays a smooth function.
+                    let step = |network: &Network| {
+                        let mut descent = Descent::new(network.clone(), batch.len());
+                        descent.drop_out(share, || 7);
+                        let plain = Step { rule: Rule::Momentum(0.0), rate: 1.0, l2: 0.0 };
+                        (
+                            descent.step(&examples, &batch, plain) / 5.0,
+                            Network::flat(&descent.network.layers),
+                        )
+                    };
+                    let weights = Network::flat(&network.layers);
+                    let analytic = &weights - &step(&network).1;
+                    for (at, analytic) in analytic.into_iter().enumerate() {
                         let [up, down] = [1e-3, -1e-3].map(|nudge| {
-                            let mut nudged = network.clone();
-                            nudged.layers[at].row_mut(i)[j] += nudge;
-                            examples.mean_loss(&nudged, &batch)
+                            let mut nudged = weights.clone();
+                            nudged[at] += nudge;
+                            step(&network.with_weights(&nudged)).0
                         });
-                        let analytic = f64::from(layer.row(i)[j] - stepped.layers[at].row(i)[j]);
-                        assert!(
-                            (analytic - (up - down) / 2e-3).abs() < 5e-4,
-                            "{head:?} {activation:?} {at} {i} {j}"
-                        );
+                        let miss = analytic - (up - down) / 2e-3;
+                        assert!(miss.abs() < 5e-4, "{head:?} {activation:?} {share} {at}");
                     }
                 }
             }

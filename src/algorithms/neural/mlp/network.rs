@@ -2,6 +2,7 @@
 //!
 //! Every matrix of inputs ends in a column of ones, so a layer's biases are its last row of weights.
 
+use ndarray::Array1;
 use rand::RngExt;
 use rten_simd::SimdUnaryOp;
 use schemars::JsonSchema;
@@ -22,7 +23,7 @@ pub enum Activation {
 }
 
 /// What the last layer's sums become, and the loss that goes with it.
-#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Head {
     /// Softmax, with cross-entropy.
@@ -49,10 +50,40 @@ pub struct Pass {
     pub signals: Vec<Dense>,
     /// For each layer, the slope of the loss by its sums.
     pub slopes: Vec<Dense>,
+    pub dropout: Option<Dropout>,
+}
+
+/// Silences hidden units at random, and lets the others make up for them (Srivastava and others, 2014).
+#[derive(Clone, Copy)]
+pub struct Dropout {
+    /// The share of units that stay.
+    pub keep: f32,
+    pub seed: u32,
+}
+
+impl Dropout {
+    /// Hashing a counter vectorises, where drawing from a generator would not.
+    fn apply(self, outputs: &mut [f32], layer: usize) {
+        let scramble = |bits: u32| {
+            let bits = (bits ^ bits >> 16).wrapping_mul(0x85eb_ca6b);
+            (bits ^ bits >> 13).wrapping_mul(0xc2b2_ae35)
+        };
+        let first = scramble(self.seed.wrapping_add(layer as u32));
+        let (bar, gain) = ((f64::from(self.keep) * f64::from(u32::MAX)) as u32, 1.0 / self.keep);
+        vectorised(
+            #[inline(always)]
+            || {
+                for (at, output) in outputs.iter_mut().enumerate() {
+                    let stays = scramble(first.wrapping_add(at as u32)) <= bar;
+                    *output = if stays { *output * gain } else { 0.0 };
+                }
+            },
+        );
+    }
 }
 
 impl Activation {
-    fn apply(self, values: &mut [f32]) {
+    pub fn apply(self, values: &mut [f32]) {
         match self {
             Self::Tanh => rten_vecmath::Tanh {}.map_mut(values),
             Self::Logistic => rten_vecmath::Sigmoid {}.map_mut(values),
@@ -68,12 +99,20 @@ impl Activation {
     }
 
     /// Multiplies each slope by the derivative at the unit's output.
-    fn chain(self, slopes: &mut Dense, outputs: &Dense, rows: usize) {
-        let pairs = slopes.lines_mut().zip(outputs.lines()).take(rows);
+    /// Dropout has made that output 0, or has divided it by `keep`.
+    fn chain(self, slopes: &mut Dense, outputs: &Dense, rows: usize, keep: f32) {
+        let (pairs, gain) = (slopes.lines_mut().zip(outputs.lines()).take(rows), 1.0 / keep);
+        let at_zero = if keep < 1.0 { 0.0 } else { 1.0 };
         match self {
-            Self::Relu => combine(pairs, |slope, output| if output > 0.0 { slope } else { 0.0 }),
-            Self::Tanh => combine(pairs, |slope, output| slope * (1.0 - output * output)),
-            Self::Logistic => combine(pairs, |slope, output| slope * output * (1.0 - output)),
+            Self::Relu => {
+                combine(pairs, |slope, output| if output > 0.0 { slope * gain } else { 0.0 })
+            }
+            Self::Tanh => combine(pairs, |slope, output| {
+                slope * if output == 0.0 { at_zero } else { gain - keep * output * output }
+            }),
+            Self::Logistic => {
+                combine(pairs, |slope, output| slope * output * (1.0 - keep * output))
+            }
         }
     }
 }
@@ -96,6 +135,46 @@ impl Network {
         self.layers.iter().map(|layer| layer.rows() * layer.columns()).sum()
     }
 
+    /// All weights, layer by layer and row by row.
+    pub fn flat(layers: &[Dense]) -> Array1<f64> {
+        let rows = layers.iter().flat_map(|layer| (0..layer.rows()).map(|row| layer.row(row)));
+        rows.flatten().map(|&weight| f64::from(weight)).collect()
+    }
+
+    /// The same network with other [`flat`](Self::flat) weights.
+    pub fn with_weights(&self, weights: &Array1<f64>) -> Self {
+        let (mut network, mut weights) = (self.clone(), weights.iter());
+        for layer in &mut network.layers {
+            for row in 0..layer.rows() {
+                layer
+                    .row_mut(row)
+                    .iter_mut()
+                    .zip(&mut weights)
+                    .for_each(|(own, &x)| *own = x as f32);
+            }
+        }
+        network
+    }
+
+    /// For each of the [`flat`](Self::flat) weights 1, and for each bias, which bears no penalty, 0.
+    pub fn penalised(&self) -> Array1<f64> {
+        let marks = |layer: &Dense| {
+            let (count, units) = (layer.rows() * layer.columns(), layer.columns());
+            (0..count).map(move |at| f64::from(at < count - units))
+        };
+        self.layers.iter().flat_map(marks).collect()
+    }
+
+    /// The transposed weights, without biases, of every layer but the first.
+    pub fn flipped(&self) -> Vec<Dense> {
+        let flip = |layer: &Dense| {
+            let mut flipped = Dense::zeros(layer.columns(), layer.rows() - 1);
+            flipped.transpose_from(layer);
+            flipped
+        };
+        self.layers[1..].iter().map(flip).collect()
+    }
+
     pub fn outputs(&self) -> usize {
         self.layers.last().map_or(0, Dense::columns)
     }
@@ -108,6 +187,7 @@ impl Network {
             rows,
             signals: widths.map(|width| Dense::zeros(rows, width)).collect(),
             slopes: sloped.map(|layer| Dense::zeros(rows, layer.columns())).collect(),
+            dropout: None,
         }
     }
 
@@ -122,6 +202,9 @@ impl Network {
             product(sums.band(pass.rows), inputs, layer);
             if at + 1 < self.layers.len() {
                 self.activation.apply(sums.band(pass.rows).values);
+                if let Some(dropout) = pass.dropout {
+                    dropout.apply(sums.band(pass.rows).values, at);
+                }
             }
         }
     }
@@ -183,14 +266,14 @@ impl Network {
         loss
     }
 
-    /// From the last of `pass.slopes` to the first. `flipped` holds the transposed weights,
-    /// without biases, of every layer but the first.
+    /// From the last of `pass.slopes` to the first, through the [`flipped`](Self::flipped) weights.
     pub fn backward(&self, pass: &mut Pass, flipped: &[Dense]) {
         for at in (1..self.layers.len()).rev() {
             let [earlier, later] =
                 pass.slopes.get_disjoint_mut([at - 1, at]).expect("a slope for each layer");
             product(earlier.band(pass.rows), later, &flipped[at - 1]);
-            self.activation.chain(earlier, &pass.signals[at], pass.rows);
+            let keep = pass.dropout.map_or(1.0, |dropout| dropout.keep);
+            self.activation.chain(earlier, &pass.signals[at], pass.rows, keep);
         }
     }
 }

@@ -1,0 +1,184 @@
+//! A learner, and the transform that `preprocess.extract` may put in front of it.
+
+use std::borrow::Cow;
+
+use ndarray::Array2;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Train;
+use super::goal::Truth;
+use crate::algorithms::{Nested, REGISTRY};
+use crate::error::{Code, Error, Result};
+use crate::learn::metrics::{ClassificationScores, RegressionScores, Scores};
+use crate::learn::{
+    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Monitor, Names, Output,
+    Preprocess, Projection, Scale, Shape, Target, Task,
+};
+use crate::limits::Limits;
+use crate::table::{Column, Kind, Numbers, Values};
+
+pub struct Recipe {
+    extract: Option<Configured>,
+    pub last: Configured,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Chain {
+    pub extract: Option<Fitted>,
+    pub last: Fitted,
+}
+
+impl Recipe {
+    pub fn new(request: &Train, limits: &Limits) -> Result<Self> {
+        let depth = Nested::depth(&request.params);
+        if depth > limits.max_nesting {
+            let detail = format!(
+                "{depth} learners are nested in each other, and the limit is {} (--max-nesting). Leave one out.",
+                limits.max_nesting
+            );
+            return Err(Error::new(Code::LimitExceeded, detail).at_pointer("/params"));
+        }
+        let algorithm = REGISTRY.get(&request.algorithm, "/algorithm")?;
+        let extract = request.preprocess.extract.as_ref();
+        Ok(Self {
+            last: algorithm.configure(request.params.clone(), "")?,
+            extract: extract
+                .map(|x| x.configure("/preprocess/extract", Task::Transform))
+                .transpose()?,
+        })
+    }
+
+    pub fn check(&self, data: &Data) -> Result<()> {
+        let Some(extract) = &self.extract else { return self.last.check(data) };
+        extract.check(data)?;
+        // The components are not known yet. Row numbers stand in, and the fit checks again.
+        let shape = (data.rows(), extract.learner.components().unwrap_or(1));
+        let stand_ins = Array2::from_shape_fn(shape, |(row, _)| row as f64);
+        with_components(data, &stand_ins, |data| self.last.check(data))
+    }
+
+    pub fn memory(&self, shape: Shape) -> f64 {
+        let Some(extract) = &self.extract else { return self.last.learner.memory(shape) };
+        let inputs = extract.learner.components().map_or(shape.inputs, |count| count as f64);
+        let last = self.last.learner.memory(Shape { inputs, ..shape }) + 16.0 * shape.rows * inputs;
+        last.max(extract.learner.memory(shape))
+    }
+
+    pub fn fits(&self, shape: Shape) -> f64 {
+        self.extract.iter().chain([&self.last]).map(|part| part.learner.fits(shape)).sum()
+    }
+
+    pub fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Chain> {
+        let Some(extract) = &self.extract else {
+            return Ok(Chain { extract: None, last: self.last.fit(data, ctx)? });
+        };
+        let extract = extract.fit(data, &ctx.part(0.0..0.2).unrecorded())?;
+        let components = extract.predict(&data.inputs, ctx)?.output.into_matrix();
+        let last = with_components(data, &components, |x| self.last.fit(x, &ctx.part(0.2..1.0)))?;
+        Ok(Chain { extract: Some(extract), last })
+    }
+}
+
+/// Gives `learn` the `components` of the rows of `data` as its features.
+fn with_components<T>(data: &Data, components: &Array2<f64>, learn: impl FnOnce(&Data) -> T) -> T {
+    let columns = component_columns(components, data.inputs.rows);
+    let inputs = Inputs { columns: &columns.iter().collect::<Vec<_>>(), ..data.inputs };
+    // Scaling them anew would make the faintest component count as much as the first.
+    learn(&Data {
+        inputs,
+        preprocess: Preprocess { scale: Scale::None, ..data.preprocess },
+        ..*data
+    })
+}
+
+/// Columns in which each of `rows` has its components, so that rows keep their numbers.
+fn component_columns(components: &Array2<f64>, rows: &[u32]) -> Vec<Column> {
+    let mut cells = vec![f64::NAN; rows.iter().max().map_or(0, |&last| last as usize + 1)];
+    let column = |at| {
+        rows.iter().zip(components.column(at)).for_each(|(&row, &x)| cells[row as usize] = x);
+        let values = Values::Numbers(Numbers::pack(&cells));
+        Column { name: Projection::component_name(at), kind: Kind::Number, values }
+    };
+    (0..components.ncols()).map(column).collect()
+}
+
+impl Chain {
+    /// Gives `ask` what the last model knows `inputs` as.
+    fn through<T>(
+        &self,
+        inputs: &Inputs,
+        ctx: &FitCtx,
+        ask: impl FnOnce(&Inputs) -> T,
+    ) -> Result<T> {
+        let Some(extract) = &self.extract else { return Ok(ask(inputs)) };
+        let components = extract.predict(inputs, ctx)?.output.into_matrix();
+        let columns = component_columns(&components, inputs.rows);
+        Ok(ask(&Inputs { columns: &columns.iter().collect::<Vec<_>>(), ..*inputs }))
+    }
+
+    /// The columns that the last model learned from, without rows.
+    pub fn last_features<'a>(&self, features: &'a [Column]) -> Cow<'a, [Column]> {
+        match self.extract.as_ref().and_then(|extract| extract.projection()) {
+            Some(projection) => {
+                component_columns(&Array2::zeros((0, projection.width())), &[]).into()
+            }
+            None => features.into(),
+        }
+    }
+
+    /// Every answer passes here, so none is ever NaN or infinite.
+    pub fn answer(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+        let answers = self.through(inputs, ctx, |inputs| self.last.predict(inputs, ctx))??;
+        match answers.output.first_not_finite() {
+            None => Ok(answers),
+            Some(at) => Err(Error::data(format!(
+                "The answer for row {} overflows. Check the row's values and their units.",
+                inputs.rows[at] + 1
+            ))),
+        }
+    }
+
+    /// Scores `output`, which answers `inputs`.
+    pub fn score(&self, inputs: &Inputs, output: &Output, truth: &Truth) -> Result<Scores> {
+        let monitor = Monitor::default();
+        let ctx = monitor.context(0);
+        match (
+            output,
+            truth.target.select(inputs.rows),
+            self.last.clustering(),
+            self.last.projection(),
+        ) {
+            (Output::Probabilities(shares), Target::Classes { codes, .. }, ..) => {
+                Ok(Scores::Classification(ClassificationScores::of(&codes, shares, &truth.outputs)))
+            }
+            (Output::Numbers(predicted), Target::Numbers(actual), ..) => {
+                Ok(Scores::Regression(RegressionScores::of(&actual, predicted, &truth.outputs)))
+            }
+            (Output::Clusters(clusters), labels, Some(clustering), _) => {
+                self.through(inputs, &ctx, |x| {
+                    Scores::Clustering(clustering.scores(x, clusters, &labels))
+                })
+            }
+            (.., Some(projection)) => {
+                self.through(inputs, &ctx, |inputs| Scores::Transform(projection.scores(inputs)))
+            }
+            _ => unreachable!("a model answers as its task demands"),
+        }
+    }
+
+    pub fn footprint(&self) -> Footprint {
+        let all: Footprint = self.extract.iter().chain([&self.last]).map(|x| x.footprint()).sum();
+        let extracted = self.extract.as_ref().map_or(0, |x| x.footprint().bytes_per_row);
+        Footprint { bytes_per_row: all.bytes_per_row + extracted, ..all }
+    }
+
+    pub fn details(&self, names: &Names) -> Result<Value> {
+        let features = self.last_features(names.features);
+        let mut details = self.last.details(&Names { features: &features, ..*names })?;
+        if let Some(extract) = &self.extract {
+            details["extract"] = extract.describe(names)?;
+        }
+        Ok(details)
+    }
+}
