@@ -131,7 +131,7 @@ impl Distances<'_> {
         let mut others: [&[f32]; COUNT] = [&[]; COUNT];
         others.copy_from_slice(&self.others[first..first + COUNT]);
         for at in (0..PANEL / S::F32_LANES).step_by(WIDE) {
-            let sums = squares(simd, self.panel.coordinates(), at, others);
+            let sums = squares::<_, _, _, false>(simd, self.panel.coordinates(), at, others);
             for (i, sums) in sums.iter().enumerate() {
                 S::as_mut_simd_f32s(&mut self.out[first + i]).0[at..at + WIDE]
                     .copy_from_slice(sums);
@@ -145,9 +145,9 @@ impl Distances<'_> {
 pub const WIDE: usize = 4;
 
 /// The squared distances from each of `others` to [`WIDE`] vectors of a panel's points, from vector `at` on.
-/// It sums squared differences, since the shorter way through dot products cancels where points are close.
+/// With `PRODUCTS` it gives dot products: a shorter way to distances, which cancels where points are close.
 #[inline(always)]
-pub fn squares<T: Real, S: Simd, const COUNT: usize>(
+pub fn squares<T: Real, S: Simd, const COUNT: usize, const PRODUCTS: bool>(
     simd: S,
     coordinates: &[[T; PANEL]],
     at: usize,
@@ -165,7 +165,8 @@ pub fn squares<T: Real, S: Simd, const COUNT: usize>(
             let other = others[i][dimension].splat(simd);
             for j in 0..WIDE {
                 let gap = T::minus(simd, values[j], other);
-                sums[i][j] = T::fused(simd, [gap, gap, sums[i][j]]);
+                let [a, b] = if PRODUCTS { [values[j], other] } else { [gap, gap] };
+                sums[i][j] = T::fused(simd, [a, b, sums[i][j]]);
             }
         }
     }

@@ -36,10 +36,14 @@ impl<T: Real> Panels<T> {
         Self { coordinates, width }
     }
 
-    /// For each of `points`, fills its `out` with the squared distances to the panels from `first` on,
+    pub fn width(&self) -> usize {
+        self.width
+    }
+
+    /// For each of `points`, fills its `out` with the [`squares`] of the panels from `first` on,
     /// after `finish`, which also gets the place of the vector among all.
     #[inline(always)]
-    pub fn measure<S: Simd, const COUNT: usize>(
+    pub fn measure<S: Simd, const COUNT: usize, const PRODUCTS: bool>(
         &self,
         simd: S,
         (points, first): ([&[T]; COUNT], usize),
@@ -50,7 +54,7 @@ impl<T: Real> Panels<T> {
         let runs = self.coordinates.as_chunks::<PANEL>().0;
         for at in (0..out[0].len()).step_by(WIDE) {
             let panel = &runs[(first + at / each) * self.width..][..self.width];
-            let sums = squares(simd, panel, at % each, points);
+            let sums = squares::<_, _, _, PRODUCTS>(simd, panel, at % each, points);
             for (out, sums) in out.iter_mut().zip(sums) {
                 for (lane, out) in out[at..at + WIDE].iter_mut().enumerate() {
                     *out = finish(sums[lane], first * each + at + lane);
@@ -76,7 +80,7 @@ impl<T: Real> WithSimd for Distances<'_, T> {
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.panels.measure(
+        self.panels.measure::<_, _, false>(
             simd,
             ([self.point], 0),
             [cast_slice_mut(self.out)],

@@ -9,7 +9,7 @@ use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::distance::{PANEL, unit_factor};
+use super::distance::{PANEL, WIDE, dot, unit_factor};
 use super::panels::{Panels, padded, panel_dot, panel_least};
 use super::real::{Real, Vector};
 use super::simd::Aligned;
@@ -18,9 +18,12 @@ use super::{flat, flat_mut, grain, row};
 /// So many queries meet a block of units while it is in cache.
 const PACK: usize = 48;
 const BLOCK_PANELS: usize = 16;
-/// Up to this reach, and with coordinates of up to so many spreads, `f32` leaves an answer's third digit alone.
+/// So many queries share each load of the units' coordinates.
+const TILE: usize = 4;
+/// `f32` leaves an answer's third digit alone up to this reach, and for points within so many spreads of the origin:
+/// the first when it sums squared differences, and the second when it takes the shorter way through products.
 const QUICK_REACH: f64 = 1024.0;
-const QUICK_SPREADS: f64 = 256.0;
+const QUICK_SPREADS: [f64; 2] = [512.0, 32.0];
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -37,8 +40,10 @@ impl Basis {
         let (one, nearest) = (T::one().splat(simd), nearest.splat(simd));
         let reaches: &mut [Vector<T, S>] = cast_slice_mut(reaches);
         if self == Self::Gaussian {
-            for reach in reaches {
-                *reach = T::halvings(simd, T::minus(simd, *reach, nearest));
+            for some in reaches.as_chunks_mut::<WIDE>().0 {
+                for reach in some {
+                    *reach = T::halvings(simd, T::minus(simd, *reach, nearest));
+                }
             }
         } else {
             for reach in reaches {
@@ -66,6 +71,9 @@ pub struct Units<T> {
     centers: Panels<T>,
     /// One over each squared spread.
     gains: Aligned<T>,
+    /// If there are these, the squared lengths of the centres in spreads, a reach is found through a dot product.
+    /// It then lacks the point's own squared length.
+    squares: Option<Aligned<T>>,
     /// For each sum, the weight of every unit.
     weights: Vec<Aligned<T>>,
 }
@@ -81,8 +89,26 @@ impl<T: Real> Units<T> {
             factor,
             centers: Panels::new(centers, factor),
             gains,
+            squares: None,
             weights: Vec::new(),
         }
+    }
+
+    fn by_products(centers: &Array2<f64>, spread: f64) -> Self {
+        let squares = flat(centers).chunks(centers.ncols()).map(|x| dot(x, x) / (spread * spread));
+        Self {
+            basis: Basis::Gaussian,
+            count: centers.nrows(),
+            factor: -2.0 / spread,
+            centers: Panels::new(centers, 1.0 / spread),
+            gains: Aligned::zeros(0),
+            squares: Some(padded(squares)),
+            weights: Vec::new(),
+        }
+    }
+
+    fn padded_count(&self) -> usize {
+        self.count.next_multiple_of(PANEL)
     }
 
     fn weighted(self, weights: ArrayView2<f64>) -> Self {
@@ -95,16 +121,40 @@ impl<T: Real> Units<T> {
         T::of((value * self.factor).clamp(-1e50, 1e50))
     }
 
-    /// Fills each of `out` with the reaches from one of `points` to the panels from `first` on.
+    /// For each of up to [`TILE`] `points`, fills an equal part of `room` with the reaches of the units from `first` on.
     #[inline(always)]
-    fn reaches<S: Simd, const COUNT: usize>(
+    fn reaches<S: Simd>(&self, simd: S, points: &[T], first: usize, room: &mut [T]) {
+        let (width, room) = (self.centers.width(), cast_slice_mut::<T, Vector<T, S>>(room));
+        let mut parts = room.chunks_exact_mut(room.len() / TILE);
+        if points.len() == TILE * width && S::REGISTER_COUNT >= 32 {
+            let points = std::array::from_fn(|at| &points[at * width..][..width]);
+            let out: [_; TILE] = std::array::from_fn(|_| parts.next().unwrap_or_default());
+            return self.tile(simd, (points, first / PANEL), out);
+        }
+        for (point, out) in points.chunks(width).zip(parts) {
+            self.tile(simd, ([point], first / PANEL), [out]);
+        }
+    }
+
+    #[inline(always)]
+    fn tile<S: Simd, const COUNT: usize>(
         &self,
         simd: S,
         points_and_first: ([&[T]; COUNT], usize),
         out: [&mut [Vector<T, S>]; COUNT],
     ) {
+        if let Some(squares) = &self.squares {
+            let squares: &[Vector<T, S>] = cast_slice(squares);
+            return self.centers.measure::<_, _, true>(
+                simd,
+                points_and_first,
+                out,
+                #[inline(always)]
+                |product, at| T::plus(simd, product, squares[at]),
+            );
+        }
         let gains: &[Vector<T, S>] = cast_slice(&self.gains);
-        self.centers.measure(
+        self.centers.measure::<_, _, false>(
             simd,
             points_and_first,
             out,
@@ -122,15 +172,15 @@ impl<T: Real> Units<T> {
     fn sum<E>(&self, pack: &mut [Query], keep_going: impl Fn() -> Result<(), E>) -> Result<(), E> {
         let Some(width) = pack.first().map(|query| query.point.len()) else { return Ok(()) };
         let points: Vec<T> = pack.iter().flat_map(|x| x.point).map(|&x| self.scaled(x)).collect();
-        let size = (PANEL * (1024 / width).clamp(1, BLOCK_PANELS)).min(self.gains.len());
-        let mut room = Aligned::zeros(2 * size);
+        let size = (PANEL * (1024 / width).clamp(1, BLOCK_PANELS)).min(self.padded_count());
+        let mut room = Aligned::zeros(TILE * size);
         for query in &mut *pack {
             query.sums.fill(0.0);
             query.sums[0] = T::max_value().wide();
         }
         for first in (0..self.count).step_by(size) {
             keep_going()?;
-            let room = &mut room[..2 * size.min(self.gains.len() - first)];
+            let room = &mut room[..TILE * size.min(self.padded_count() - first)];
             pulp::Arch::new().dispatch(Sum { units: self, pack, points: &points, first, room });
         }
         Ok(())
@@ -154,6 +204,20 @@ impl<T: Real> Units<T> {
             sums.iter_mut().for_each(|sum| *sum *= fading);
             *nearest = least;
         }
+        if self.basis == Basis::Gaussian && (1..=2).contains(&sums.len()) {
+            // One or two sums are the usual case, and are taken while the answers are still in registers.
+            let [a, b] = [0, sums.len() - 1]
+                .map(|at| cast_slice::<T, Vector<T, S>>(&self.weights[at][first..]));
+            let (offset, mut both) = (T::of(*nearest).splat(simd), [T::zero().splat(simd); 2]);
+            for ((&reach, &a), &b) in cast_slice(reaches).iter().zip(a).zip(b) {
+                let answer = T::halvings(simd, T::minus(simd, reach, offset));
+                both = [T::fused(simd, [answer, a, both[0]]), T::fused(simd, [answer, b, both[1]])];
+            }
+            for (sum, lanes) in sums.iter_mut().zip(both) {
+                *sum += T::total(simd, lanes).wide();
+            }
+            return;
+        }
         self.basis.answer(simd, reaches, T::of(*nearest));
         for (sum, weights) in sums.iter_mut().zip(&self.weights) {
             *sum += panel_dot(simd, reaches, &weights[first..]).wide();
@@ -175,12 +239,11 @@ impl<T: Real> WithSimd for Answer<'_, T> {
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { units, points, out, stride } = self;
         let (width, mut room) =
-            (points.len() / (out.len() / stride), Aligned::zeros(2 * units.gains.len()));
-        for (points, out) in points.chunks(2 * width).zip(out.chunks_mut(2 * stride)) {
-            let (a, b) = room.split_at_mut(units.gains.len());
-            let pair = [&points[..width], &points[points.len() - width..]];
-            units.reaches(simd, (pair, 0), [cast_slice_mut(a), cast_slice_mut(b)]);
-            for (out, answers) in out.chunks_mut(stride).zip([a, b]) {
+            (units.centers.width(), Aligned::zeros(TILE * units.padded_count()));
+        for (points, out) in points.chunks(TILE * width).zip(out.chunks_mut(TILE * stride)) {
+            units.reaches(simd, points, 0, &mut room);
+            for (out, answers) in out.chunks_mut(stride).zip(room.chunks_mut(units.padded_count()))
+            {
                 units.basis.answer(simd, answers, T::zero());
                 out[..units.count].copy_from_slice(&answers[..units.count]);
             }
@@ -188,7 +251,7 @@ impl<T: Real> WithSimd for Answer<'_, T> {
     }
 }
 
-/// A pack of queries meets the units from `first` on, two queries at a time, for whose reaches there is `room`.
+/// A pack of queries meets the units from `first` on, a tile at a time, for whose reaches there is `room`.
 struct Sum<'a, 'b, T> {
     units: &'a Units<T>,
     pack: &'a mut [Query<'b>],
@@ -203,11 +266,10 @@ impl<T: Real> WithSimd for Sum<'_, '_, T> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
         let Self { units, pack, points, first, room } = self;
-        let (width, (a, b)) = (points.len() / pack.len(), room.split_at_mut(room.len() / 2));
-        for (queries, points) in pack.chunks_mut(2).zip(points.chunks(2 * width)) {
-            let pair = [&points[..width], &points[points.len() - width..]];
-            units.reaches(simd, (pair, first / PANEL), [cast_slice_mut(a), cast_slice_mut(b)]);
-            for (query, reaches) in queries.iter_mut().zip([&mut *a, &mut *b]) {
+        let (width, size) = (units.centers.width(), room.len() / TILE);
+        for (queries, points) in pack.chunks_mut(TILE).zip(points.chunks(TILE * width)) {
+            units.reaches(simd, points, first, room);
+            for (query, reaches) in queries.iter_mut().zip(room.chunks_mut(size)) {
                 units.add(simd, query, first, reaches);
             }
         }
@@ -223,7 +285,8 @@ struct Query<'a> {
 /// Units with weights.
 pub struct Layer {
     exact: Units<f64>,
-    quick: Option<Units<f32>>,
+    /// With their spread.
+    quick: Option<(Units<f32>, f64)>,
 }
 
 impl Layer {
@@ -243,7 +306,14 @@ impl Layer {
         let spreads = vec![spread; centers.nrows()];
         let layer = Self::new(Basis::Gaussian, centers, &spreads, weights);
         let suits_f32 = centers.len() > 4096 && (1e-20..1e20).contains(&layer.exact.gains[0]);
-        let quick = || Units::new(Basis::Gaussian, centers, &spreads).weighted(weights);
+        let quick = || {
+            let typical = (dot(flat(centers), flat(centers)) / centers.nrows() as f64).sqrt();
+            let units = match typical < QUICK_SPREADS[1] * spread / 2.0 {
+                true => Units::by_products(centers, spread),
+                false => Units::new(Basis::Gaussian, centers, &spreads),
+            };
+            (units.weighted(weights), spread)
+        };
         Self { quick: suits_f32.then(quick), ..layer }
     }
 
@@ -265,11 +335,15 @@ impl Layer {
             let mut queries: Vec<Query> = queries
                 .map(|(at, sums)| Query { point: row(points, at), without: without(at), sums })
                 .collect();
-            if let Some(quick) = &self.quick {
+            if let Some((quick, spread)) = &self.quick {
                 quick.sum(&mut queries, &keep_going)?;
-                let bound = QUICK_SPREADS / f64::from(quick.gains[0]).sqrt() / quick.factor;
-                queries.retain(|query| {
-                    query.sums[0] > QUICK_REACH || query.point.iter().any(|x| x.abs() > bound)
+                queries.retain_mut(|Query { point, sums, .. }| {
+                    let (square, by_products) =
+                        (dot(point, point) / (spread * spread), quick.squares.is_some());
+                    sums[0] += if by_products { square } else { 0.0 };
+                    let is_near = sums[0] <= QUICK_REACH
+                        && square.sqrt() <= QUICK_SPREADS[usize::from(by_products)];
+                    !(is_near && sums.iter().all(|sum| sum.is_finite()))
                 });
             }
             self.exact.sum(&mut queries, &keep_going)
@@ -304,12 +378,13 @@ mod tests {
         let mut random = seeded(0);
         let (centers, weights) =
             (normal(&mut random, (2500, 3)), normal(&mut random, (2500, 1)).abs());
-        let layer = Layer::for_shares(&centers, 0.3, weights.view());
-        for distance in [1.0, 30.0, 1e4] {
+        for (spread, distance) in [(0.3, 1.0), (0.3, 5.0), (0.3, 1e4), (0.05, 1.0)] {
+            let layer = Layer::for_shares(&centers, spread, weights.view());
             let points = normal(&mut random, (50, 3)) * distance;
             let sums = layer.sums(&points, Some, || Ok::<(), ()>(())).unwrap();
             for at in 0..50 {
-                let reach = |unit| squared(row(&points, at), row(&centers, unit)) / 0.09;
+                let reach =
+                    |unit| squared(row(&points, at), row(&centers, unit)) / (spread * spread);
                 let others = (0..2500).filter(|&unit| unit != at);
                 let nearest = others.clone().map(reach).fold(f64::MAX, f64::min);
                 let plain: f64 =

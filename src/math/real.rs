@@ -32,8 +32,12 @@ pub trait Real: ndarray::NdFloat + faer::traits::ComplexField + Pod {
     fn halvings<S: Simd>(simd: S, count: Self::Vector<S>) -> Self::Vector<S>;
 }
 
+/// A least-squares fit to 2^x between −½ and ½, as close as `f32` can tell.
+const FITTED: [f64; 6] =
+    [1.0, 0.693_146_856, 0.240_222_380, 0.055_508_930, 0.009_671_698, 0.001_321_867];
+
 /// The first terms of the Taylor series of 2^x.
-const fn series<const TERMS: usize>() -> [f64; TERMS] {
+const fn taylor<const TERMS: usize>() -> [f64; TERMS] {
     let (mut terms, mut power) = ([1.0; TERMS], 1);
     while power < TERMS {
         terms[power] = terms[power - 1] * LN_2 / power as f64;
@@ -44,7 +48,7 @@ const fn series<const TERMS: usize>() -> [f64; TERMS] {
 
 macro_rules! real {
     (
-        $float:ty: $vector:ident, terms: $terms:literal, floor: $floor:literal,
+        $float:ty: $vector:ident, series: $series:expr, floor: $floor:literal,
         binary: [$($name:ident = $binary:ident),*],
         $splat:ident, $fused:ident, $root:ident, $total:ident, $least:ident,
         bits: $splat_bits:ident, $add_bits:ident, $mul_bits:ident
@@ -95,14 +99,14 @@ macro_rules! real {
             #[inline(always)]
             fn halvings<S: Simd>(simd: S, count: S::$vector) -> S::$vector {
                 const SHIFT: u32 = <$float>::MANTISSA_DIGITS - 1;
-                const SERIES: [f64; $terms] = series();
+                const SERIES: &[f64] = &$series;
                 // Adding this leaves a number's nearest integer in the low bits.
                 let rounder = simd.$splat(1.5 * (1_u64 << SHIFT) as $float);
                 let count = Self::lesser(simd, count, simd.$splat($floor));
                 let rounded = Self::minus(simd, rounder, count);
                 let rest = Self::minus(simd, Self::minus(simd, rounder, rounded), count);
-                let mut sum = simd.$splat(SERIES[$terms - 1] as Self);
-                for power in (0..$terms - 1).rev() {
+                let mut sum = simd.$splat(SERIES[SERIES.len() - 1] as Self);
+                for power in (0..SERIES.len() - 1).rev() {
                     sum = simd.$fused(sum, rest, simd.$splat(SERIES[power] as Self));
                 }
                 let exponent = simd.$mul_bits(cast(rounded), simd.$splat_bits(1 << SHIFT));
@@ -113,13 +117,13 @@ macro_rules! real {
 }
 
 real!(
-    f32: f32s, terms: 7, floor: 60.0,
+    f32: f32s, series: FITTED, floor: 60.0,
     binary: [plus = add_f32s, minus = sub_f32s, times = mul_f32s, over = div_f32s, lesser = min_f32s],
     splat_f32s, mul_add_e_f32s, sqrt_f32s, reduce_sum_f32s, reduce_min_f32s,
     bits: splat_u32s, add_u32s, mul_u32s
 );
 real!(
-    f64: f64s, terms: 14, floor: 500.0,
+    f64: f64s, series: taylor::<14>(), floor: 500.0,
     binary: [plus = add_f64s, minus = sub_f64s, times = mul_f64s, over = div_f64s, lesser = min_f64s],
     splat_f64s, mul_add_e_f64s, sqrt_f64s, reduce_sum_f64s, reduce_min_f64s,
     bits: splat_u64s, add_u64s, mul_u64s

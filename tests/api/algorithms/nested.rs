@@ -71,7 +71,7 @@ async fn by_confidence_a_later_stage_learns_the_fine_border() {
         .map(|x| number(&x["share_answered"]))
         .collect();
     assert!(
-        (0.5..0.7).contains(&shares[0]) && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-12,
+        (2.0 / 3.0..0.9).contains(&shares[0]) && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-12,
         "{shares:?}"
     );
     let stages = &app.predict(&model, "a,b\n0.1,150000\n0.25,0").await["stage"];

@@ -273,7 +273,7 @@ impl Model for Gmdh {
                 self.variables(names),
                 (name, offset, factor),
             ));
-            let level = |(number, Level { criterion, candidates }): (usize, &Level)| json!({key: number, "criterion": criterion, "candidates": candidates, "is_kept": number == network.level});
+            let level = |(number, Level { criterion, candidates }): (usize, &Level)| json!({key: number, "criterion": criterion, "candidates": candidates, "is_best": number == network.level});
             equation.insert(list.to_owned(), (1..).zip(&network.levels).map(level).collect());
         }
         Ok(json!({"sharpness": self.readout.sharpness(), "equations": equations}))
