@@ -40,10 +40,9 @@ impl From<Spelling> for Nested {
 impl Nested {
     /// `params` is an object.
     pub(super) fn new(algorithm: &str, params: &Value) -> Self {
-        Self {
-            algorithm: algorithm.to_owned(),
-            params: params.as_object().cloned().unwrap_or_default(),
-        }
+        let mut params = params.as_object().cloned().unwrap_or_default();
+        params.retain(|_, value| !value.is_null());
+        Self { algorithm: algorithm.to_owned(), params }
     }
 
     /// How many learners deep one with these `params` is, counting itself.

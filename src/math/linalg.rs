@@ -121,6 +121,24 @@ pub fn gram<T: Real, E: Send>(
     Ok(Array2::from_shape_fn((width, width), |(a, b)| upper[(a.min(b), a.max(b))]))
 }
 
+/// The R of X = QR, for an X that [`gram`] would take. It has X's `XᵀX`, at X's own precision.
+pub fn triangle<E>(
+    (rows, width): (usize, usize),
+    fill: impl Fn(Range<usize>, &mut [f64]) -> Result<(), E>,
+) -> Result<Array2<f64>, E> {
+    let (block, mut triangle) = (width.max(1024), Array2::zeros((0, width)));
+    for first in (0..rows).step_by(block) {
+        let range = first..rows.min(first + block);
+        let mut stack = Array2::zeros((triangle.nrows() + range.len(), width));
+        let (above, below) = flat_mut(&mut stack).split_at_mut(triangle.len());
+        above.copy_from_slice(super::flat(&triangle));
+        fill(range, below)?;
+        triangle =
+            if stack.nrows() > width { owned(for_solver(&stack).qr().thin_R()) } else { stack };
+    }
+    Ok(triangle)
+}
+
 /// The inverse of a symmetric matrix and the solution for `right`, or None unless it is positive definite.
 pub fn inverse(matrix: &Array2<f64>, right: &Array2<f64>) -> Option<(Array2<f64>, Array2<f64>)> {
     let factors = for_solver(matrix).llt(Side::Lower).ok()?;

@@ -21,6 +21,7 @@ pub mod seeding;
 pub mod simd;
 mod sketch;
 pub mod small;
+pub mod twins;
 
 /// The fewest items worth handing to another thread, when each takes about `work` operations.
 /// A small request thus stays on the thread that it came in on.

@@ -172,7 +172,8 @@ impl<T: Real> Units<T> {
     fn sum<E>(&self, pack: &mut [Query], keep_going: impl Fn() -> Result<(), E>) -> Result<(), E> {
         let Some(width) = pack.first().map(|query| query.point.len()) else { return Ok(()) };
         let points: Vec<T> = pack.iter().flat_map(|x| x.point).map(|&x| self.scaled(x)).collect();
-        let size = (PANEL * (1024 / width).clamp(1, BLOCK_PANELS)).min(self.padded_count());
+        let size =
+            (PANEL * (1024 / width).clamp(1, BLOCK_PANELS)).min(self.padded_count().max(PANEL));
         let mut room = Aligned::zeros(TILE * size);
         for query in &mut *pack {
             query.sums.fill(0.0);

@@ -5,7 +5,7 @@ use ndarray::{Array1, Array2, Axis};
 use super::linalg::{inverse, product};
 
 /// Each diagonal entry grows by this share, which lets inputs that repeat each other be solved for.
-pub const JITTER: f64 = 1e-11;
+const JITTER: f64 = 1e-11;
 
 /// For centred inputs X and targets Y.
 pub struct Equations {

@@ -18,6 +18,8 @@ use crate::learn::{
 use crate::limits::Limits;
 use crate::table::{Column, Kind, Numbers, Values};
 
+const MOST_STAND_INS: usize = 32;
+
 pub struct Recipe {
     extract: Option<Configured>,
     pub last: Configured,
@@ -53,9 +55,14 @@ impl Recipe {
         let Some(extract) = &self.extract else { return self.last.check(data) };
         extract.check(data)?;
         // The components are not known yet. Row numbers stand in, and the fit checks again.
-        let shape = (data.rows(), extract.learner.components().unwrap_or(1));
-        let stand_ins = Array2::from_shape_fn(shape, |(row, _)| row as f64);
-        with_components(data, &stand_ins, |data| self.last.check(data))
+        let check = |width: usize| {
+            let stand_ins = Array2::from_shape_fn((data.rows(), width), |(row, _)| row as f64);
+            with_components(data, &stand_ins, |data| self.last.check(data))
+        };
+        match extract.learner.components() {
+            Some(count) => check(count),
+            None => check(1).or_else(|_| check(MOST_STAND_INS.min(data.shape().inputs as usize))),
+        }
     }
 
     pub fn memory(&self, shape: Shape) -> f64 {

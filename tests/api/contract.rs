@@ -143,6 +143,18 @@ async fn awkward_tables_give_finite_models() {
 }
 
 #[tokio::test]
+async fn a_class_that_a_fold_lacks_does_no_harm() {
+    let app = App::start();
+    let file = generate("x,kind", 25, |row, _| format!("{row},k{}", row / 12));
+    for request in
+        requests(&app, "kind", "").await.into_iter().filter(|x| x["task"] == "classification")
+    {
+        let model = app.fit(&file, merged(request, json!({"test": {"folds": 3}}))).await;
+        assert!(number(&model["metrics"]["test"]["accuracy"]) > 0.7, "{model}");
+    }
+}
+
+#[tokio::test]
 async fn cancelling_frees_the_worker() {
     let app = App::with_flags(&["--max-running", "1"]);
     app.upload("small", "x,y\n1,2.5\n2,3.5\n").await;

@@ -22,17 +22,11 @@ const SCORED_ROWS: usize = 500;
 const BAND_VALUES: usize = 1 << 21;
 
 /// One classifier for each pair of classes, joined by vote.
-#[derive(Serialize, Deserialize, JsonSchema)]
+#[derive(Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
-    /// The classifier of each pair.
-    base: Nested,
-}
-
-impl Default for Params {
-    fn default() -> Self {
-        Self { base: Nested::new("mlp", &json!({"hidden": [32], "optimizer": "adam", "l2": 1})) }
-    }
+    /// The classifier of each pair. Default: an `mlp` of 32 hidden units, whose penalty is cross-validated where that is quick.
+    base: Option<Nested>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -49,8 +43,15 @@ struct Pair {
 }
 
 impl Params {
-    fn base(&self) -> Result<Configured> {
-        self.base.configure("/params/base", Task::Classification)
+    fn nested(&self, shape: Shape) -> Nested {
+        let l2 = (shape.rows * shape.outputs > 100_000.0).then_some(1);
+        self.base.clone().unwrap_or_else(|| {
+            Nested::new("mlp", &json!({"hidden": [32], "optimizer": "adam", "l2": l2}))
+        })
+    }
+
+    fn base(&self, data: &Data) -> Result<Configured> {
+        self.nested(data.shape()).configure("/params/base", Task::Classification)
     }
 }
 
@@ -67,7 +68,7 @@ fn present(classes: &[Vec<u32>]) -> Vec<usize> {
 
 impl Learner for Params {
     fn check(&self, data: &Data) -> Result<()> {
-        let (base, classes) = (self.base()?, data.rows_by_class());
+        let (base, classes) = (self.base(data)?, data.rows_by_class());
         let mut by_size = present(&classes);
         by_size.sort_by_key(|&class| classes[class].len());
         let [a, b, ..] = by_size[..] else { return Ok(()) };
@@ -80,7 +81,7 @@ impl Learner for Params {
         let typical =
             Shape { rows: (2.0 * shape.rows / shape.outputs).ceil(), outputs: 2.0, ..shape };
         let pairs = shape.outputs * (shape.outputs - 1.0) / 2.0;
-        self.base.estimate(|base| {
+        self.nested(shape).estimate(|base| {
             let kept = (base.memory(typical) - base.memory(Shape { rows: 1.0, ..typical }))
                 .min(60.0 * typical.rows * shape.inputs);
             base.memory(Shape { outputs: 2.0, ..shape })
@@ -95,11 +96,12 @@ impl Learner for Params {
 
     fn fits(&self, shape: Shape) -> f64 {
         shape.outputs * (shape.outputs - 1.0) / 2.0
-            * self.base.estimate(|base| base.fits(Shape { outputs: 2.0, ..shape }))
+            * self.nested(shape).estimate(|base| base.fits(Shape { outputs: 2.0, ..shape }))
     }
 
     fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>> {
-        let (base, classes) = (self.base()?, data.rows_by_class());
+        let (base, classes) = (self.base(data)?, data.rows_by_class());
+        ctx.resolve("base", self.nested(data.shape()));
         let present = present(&classes);
         let all: Vec<[usize; 2]> = present
             .iter()

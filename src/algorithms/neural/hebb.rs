@@ -69,6 +69,15 @@ impl Learner for Params {
                 .or(Projection::fewest(&variances, self.variance * total))
                 .unwrap_or(trained);
             ctx.resolve("components", count);
+            if self.components.is_none()
+                && count == MOST_CHOSEN
+                && variances.iter().sum::<f64>() < self.variance * total
+            {
+                ctx.warn(
+                    "variance_not_reached",
+                    "32 components keep less than `variance`. Set `components`, or use `pca`.",
+                );
+            }
             Ok((axes.slice(s![.., ..count]).as_standard_layout().into_owned(), variances))
         };
         Ok(Box::new(Projection::fit(data, false, find)?))

@@ -10,6 +10,7 @@ use crate::math::lloyd::Lloyd;
 use crate::math::random::sample;
 use crate::math::row;
 use crate::math::seeding::spread_out;
+use crate::math::twins::Twins;
 
 /// Up to so many prototypes start from k-means++ seeds. More are dense enough to start anywhere.
 const MOST_SEEDED: usize = 64;
@@ -95,15 +96,8 @@ impl Pooled {
 
     /// Joins equal points.
     pub fn twins(points: &Array2<f64>, values: &Array2<f64>) -> Self {
-        let (mut seen, mut firsts) = (foldhash::HashMap::<&[u64], usize>::default(), Vec::new());
-        let owner = |at| {
-            *seen.entry(bytemuck::cast_slice(row(points, at))).or_insert_with(|| {
-                firsts.push(at);
-                firsts.len() - 1
-            })
-        };
-        let owners = (0..points.nrows()).map(owner).collect();
-        Self::new(points.select(Axis(0), &firsts), owners, values)
+        let twins = Twins::of(points);
+        Self::new(twins.distinct(points), twins.owners, values)
     }
 
     /// Leaves each point by itself.

@@ -95,6 +95,19 @@ async fn a_goal_in_the_targets_units_ends_training_at_once() {
     }
     let model = app.fit(sine(1.0), mlp(json!({"hidden": [1], "goal": 1e-9, "epochs": 20}))).await;
     assert_eq!(each(&model["warnings"], "code"), json!(["goal_not_reached"]));
+    let model = app
+        .fit(
+            sine(1.0),
+            mlp(json!({"hidden": [8], "goal": 1e-9, "epochs": 50, "learning_rate": 0.3})),
+        )
+        .await;
+    let least = app
+        .curve(&model)
+        .await
+        .iter()
+        .map(|point| number(&point["error"]))
+        .fold(f64::MAX, f64::min);
+    assert_close(&model["metrics"]["train"]["rmse"], &json!(least.sqrt()), 1e-5);
 }
 
 #[tokio::test]

@@ -74,7 +74,7 @@ async fn by_confidence_a_later_stage_learns_the_fine_border() {
         (2.0 / 3.0..0.9).contains(&shares[0]) && (shares.iter().sum::<f64>() - 1.0).abs() < 1e-12,
         "{shares:?}"
     );
-    let stages = &app.predict(&model, "a,b\n0.1,150000\n0.25,0").await["stage"];
+    let stages = &app.predict(&model, "a,b\n0.1,150000\n0.5,0.1").await["stage"];
     assert!(stages[0] == 1 && number(&stages[1]) > 1.0, "{stages}");
 }
 
@@ -113,6 +113,19 @@ async fn by_regimes_each_operating_mode_gets_its_own_regressor() {
     assert_eq!(each(&details["stages"], "mode"), json!([0, 1, 2]));
     let modes = &app.predict(&model, "load,heat\n0,0\n100,200\n300,50\n0.5,0.5").await["mode"];
     assert!(modes[0] == modes[3] && modes[0] != modes[1] && modes[1] != modes[2], "{modes}");
+}
+
+#[tokio::test]
+async fn a_column_that_names_the_modes_gives_one_for_each() {
+    let file = generate("m,x,y", 450, |row, random| {
+        let x = uniform(random);
+        format!("m{},{x},{}", row % 15, (row % 15) as f64 * x)
+    });
+    let params = json!({"regime_features": ["m"], "base": "linear"});
+    let model = App::start()
+        .fit(file, json!({"algorithm": "cascade", "target": "y", "params": params}))
+        .await;
+    assert!(number(&model["metrics"]["train"]["rmse"]) < 1e-3, "{model}");
 }
 
 #[tokio::test]

@@ -201,6 +201,51 @@ async fn greedy_adds_units_until_the_goal() {
 }
 
 #[tokio::test]
+async fn greedy_reaches_tight_goals_and_a_goal_of_zero_uses_every_center() {
+    let (app, file) = (
+        App::start(),
+        generate("x,y", 200, |row, _| {
+            format!("{},{}", row as f64 / 32.0, (row as f64 / 32.0).sin())
+        }),
+    );
+    let model = app.fit(&file, request("rbf", json!({"goal": 1e-12, "spread": 1}))).await;
+    assert!(rmse(&model) < 1e-6 && model["warnings"] == json!([]), "{model}");
+    let model = app.fit(&file, request("rbf", json!({"goal": 0, "spread": 1, "centers": 9}))).await;
+    assert_eq!(
+        json!(["selection", "centers", "l2"].map(|name| &model["params"][name])),
+        json!(["greedy", 9, 0.0])
+    );
+}
+
+#[tokio::test]
+async fn four_rows_of_xor_are_taken_at_their_word() {
+    let app = App::start();
+    for request in [
+        request("rbf", json!({})),
+        request("pairwise", json!({})),
+        request("mlp", json!({"hidden": [4], "activation": "logistic", "output": "logistic"})),
+    ] {
+        let model = app.fit("a,b,y\n0,0,even\n0,1,odd\n1,0,odd\n1,1,even\n", request).await;
+        assert!(
+            model["metrics"]["train"]["accuracy"] == 1.0
+                && number(&model["metrics"]["train"]["log_loss"]) < 0.6,
+            "{model}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn pnn_is_unsure_between_classes_that_lie_apart() {
+    let app = App::start();
+    let file = generate("x,y", 100, |row, random| {
+        format!("{},k{}", (row % 2 * 10) as f64 + uniform(random), row % 2)
+    });
+    let shares = &app.predict(&app.fit(file, request("pnn", json!({}))).await, "x\n5.1").await["probabilities"]
+        [0];
+    assert!(number(&shares[0]) > 0.05, "{shares}");
+}
+
+#[tokio::test]
 async fn refining_finds_the_bumps_that_made_the_data() {
     let app = App::start();
     let file = generate("x,y", 300, |_, random| {

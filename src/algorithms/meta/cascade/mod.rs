@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use self::classes::Tree;
 use self::confidence::Relay;
 use self::regimes::Regimes;
+use self::stage::FEWEST_ROWS;
 use super::member::Scope;
 use crate::algorithms::Nested;
 use crate::error::{Error, Result, quoted, suggestion};
@@ -19,10 +20,13 @@ use crate::learn::{
     Answers, Configured, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Shape, Target,
     Task,
 };
+use crate::math::twins::Twins;
 use crate::table::find_name;
 
 /// A clusterer that chooses its own count finds about so many at most.
 const USUAL_MODES: usize = 12;
+const MOST_NAMED_MODES: usize = 100;
+const CLUSTERER: &str = "/params/clusterer";
 
 /// A cascade: several models of one kind, each for a part of the problem and with a scaling of its own.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -45,8 +49,8 @@ pub struct Params {
     /// By `confidence`, lists of features. The first stage has those in no list, or else the first list, and each later one adds a list.
     #[schemars(length(max = 99), inner(length(min = 1)))]
     feature_groups: Vec<Vec<String>>,
-    /// By `regimes`, what finds the modes.
-    clusterer: Nested,
+    /// By `regimes`, what finds the modes. Default: `kmeans`, with a mode for each value if `regime_features` have few.
+    clusterer: Option<Nested>,
     /// By `regimes`, the features that tell the modes apart. If there are none, all do.
     regime_features: Vec<String>,
 }
@@ -68,7 +72,7 @@ impl Default for Params {
             confusion: 0.05,
             confidence: 0.9,
             feature_groups: Vec::new(),
-            clusterer: Nested::new("kmeans", &json!({})),
+            clusterer: None,
             regime_features: Vec::new(),
         }
     }
@@ -97,10 +101,11 @@ impl Params {
 
     /// At most how many models are kept, and how many are fitted.
     fn counts(&self, shape: Shape) -> (f64, f64) {
-        let modes =
-            self.clusterer.estimate(|clusterer| clusterer.components()).unwrap_or(USUAL_MODES)
-                as f64
-                + 1.0;
+        let modes = self
+            .nested_clusterer(None)
+            .estimate(|clusterer| clusterer.components())
+            .unwrap_or(USUAL_MODES) as f64
+            + 1.0;
         let splits = (shape.outputs - 1.0).max(1.0);
         // A shape does not tell the task, so the most of what `by` could mean counts.
         let of = |task| match self.by(task) {
@@ -116,11 +121,22 @@ impl Params {
         self.base.configure("/params/base", data.task())
     }
 
-    fn clusterer(&self, data: &Data) -> Result<(Configured, Scope)> {
+    fn nested_clusterer(&self, count: Option<usize>) -> Nested {
+        self.clusterer.clone().unwrap_or_else(|| Nested::new("kmeans", &json!({"k": count})))
+    }
+
+    fn clusterer(&self, data: &Data) -> Result<(Nested, Scope)> {
         let columns = positions(data, &self.regime_features, "/params/regime_features")?;
+        let named: Vec<_> = columns.iter().map(|&at| data.inputs.columns[at]).collect();
+        // Values that repeat so often name the modes themselves.
+        let most = (data.rows() / FEWEST_ROWS).min(MOST_NAMED_MODES);
+        let count = (!named.is_empty()).then(|| {
+            let inputs = Inputs { columns: &named, ..data.inputs };
+            Twins::of(&Data { inputs, ..*data }.encoder().encode(&inputs)).firsts.len()
+        });
         let scope =
             Scope::default().with_columns(Some(columns).filter(|columns| !columns.is_empty()));
-        Ok((self.clusterer.configure("/params/clusterer", Task::Clustering)?, scope))
+        Ok((self.nested_clusterer(count.filter(|&count| count <= most)), scope))
     }
 
     /// The features of each stage by `confidence`. None means all.
@@ -178,6 +194,7 @@ impl Learner for Params {
             return Err(Error::invalid(&format!("/params/{name}"), detail));
         }
         let (clusterer, scope) = self.clusterer(data)?;
+        let clusterer = clusterer.configure(CLUSTERER, Task::Clustering)?;
         if by == By::Regimes {
             scope.check(&clusterer, &Data { target: &Target::None, ..*data })?;
         }
@@ -192,7 +209,7 @@ impl Learner for Params {
             * shape.rows
             * (shape.inputs + shape.outputs);
         kept + self
-            .clusterer
+            .nested_clusterer(None)
             .estimate(|x| x.memory(shape))
             .max(2.0 * self.base.estimate(|base| base.memory(shape)))
     }
@@ -207,6 +224,8 @@ impl Learner for Params {
 
     fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Box<dyn Model>> {
         let (base, by) = (self.base(data)?, self.by(data.task()));
+        let (clusterer, scope) = self.clusterer(data)?;
+        ctx.resolve("clusterer", &clusterer);
         ctx.resolve("by", by);
         ctx.resolve("stages", self.stages());
         Ok(Box::new(match by {
@@ -221,7 +240,7 @@ impl Learner for Params {
                 ctx,
             )?),
             By::Regimes => {
-                let (clusterer, scope) = self.clusterer(data)?;
+                let clusterer = clusterer.configure(CLUSTERER, Task::Clustering)?;
                 Cascade::Regimes(Regimes::fit(&base, (&clusterer, scope), data, ctx)?.into())
             }
         }))

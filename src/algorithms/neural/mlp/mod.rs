@@ -104,7 +104,7 @@ impl Learner for Params {
         }
         let best = best.expect("there is at least one start");
         if setup.schedule.goal > 0.0 && !best.reached_goal() {
-            let message = "The error stayed above `goal`. Raise it, or allow more `hidden` units, `epochs` or `restarts`.";
+            let message = "The error stayed above `goal`. Raise it, use the optimizer `lm` on a small network, or allow more `hidden` units, `epochs` or `restarts`.";
             ctx.warn("goal_not_reached", message);
         }
         self.resolve(&setup, head, &ctx);

@@ -44,7 +44,7 @@ pub struct Params {
     #[schemars(range(min = 1))]
     batch_size: Option<usize>,
     /// The penalty on the squared weights, against the loss summed over all rows. Default: 0 with a `goal`,
-    /// 1 with early stopping, 0.01 if `adam` or `sgd` is given `epochs`, and otherwise chosen by cross-validation.
+    /// 1 with early stopping, else cross-validated; but 1e-5 a row, up to 0.01, below 20 rows or if `adam` or `sgd` is given `epochs`.
     #[schemars(range(min = 0, max = 1e12))]
     l2: Option<f64>,
     /// The share of hidden units that each row silences in each step of `adam` or `sgd`.
@@ -163,7 +163,7 @@ impl Params {
             momentum: self.momentum.unwrap_or(0.9),
             epochs: self.epochs.unwrap_or(usual_epochs),
             batch_size,
-            l2: l2.unwrap_or(if early_stopping { 1.0 } else { 0.01 }),
+            l2: l2.unwrap_or(if early_stopping { 1.0 } else { (1e-5 * shape.rows).min(0.01) }),
             dropout: self.dropout,
             early_stopping,
             goal: self.goal,

@@ -20,7 +20,7 @@ pub struct Watch<'a> {
     pub rows: &'a [u32],
     pub ctx: &'a FitCtx<'a>,
     held: &'a [u32],
-    /// The least loss on the rows held out, and the weights that had it.
+    /// The least loss on the rows held out, or else the least error if there is a goal, and the weights that had it.
     best: Option<(f64, Network)>,
     loss: f64,
     report: Report,
@@ -44,7 +44,7 @@ pub enum Stop {
 
 pub struct Outcome {
     pub network: Network,
-    /// On the rows held out, or else on the training rows with the penalty.
+    /// What the best epoch was judged by, or else the loss on the training rows with the penalty.
     pub loss: f64,
     pub report: Report,
 }
@@ -87,14 +87,18 @@ impl<'a> Watch<'a> {
             &[("loss", loss), ("validation_loss", held_loss), ("error", error)],
         )?;
 
-        let is_best = held_loss < self.best.as_ref().map_or(f64::INFINITY, |best| best.0);
-        if is_best || error < goal || self.held.is_empty() {
-            self.best = (!self.held.is_empty()).then(|| (held_loss, network.clone()));
+        let judged = if self.held.is_empty() { error } else { held_loss };
+        if judged.is_nan()
+            || error < goal
+            || judged < self.best.as_ref().map_or(f64::INFINITY, |best| best.0)
+        {
+            self.best = (!judged.is_nan()).then(|| (judged, network.clone())).or(self.best.take());
             self.report.best_epoch = epoch;
         }
+        let is_stale = epoch > self.report.best_epoch + PATIENCE + self.report.best_epoch / 4;
         self.report.stopped_by = if error < goal {
             Stop::Goal
-        } else if epoch > self.report.best_epoch + PATIENCE + self.report.best_epoch / 4 {
+        } else if is_stale && !self.held.is_empty() {
             Stop::EarlyStopping
         } else if epoch == epochs {
             Stop::Epochs

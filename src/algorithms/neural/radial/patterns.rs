@@ -135,6 +135,15 @@ impl Patterns {
         }
         if setup.spread.is_none() && data.rows() > 1 {
             memory.candidates = memory.try_spreads(data, &left_out, ctx)?;
+            // Classes that lie apart make every narrow spread perfect, and the narrowest would be sure of anything.
+            let tie = memory.candidates[0].error
+                + if memory.task == Task::Classification {
+                    0.1 / left_out.rows.len() as f64
+                } else {
+                    0.0
+                };
+            let tied = memory.candidates.partition_point(|candidate| candidate.error <= tie);
+            memory.candidates[..tied].sort_by(|a, b| b.spread.total_cmp(&a.spread));
         }
         memory.spread =
             setup.spread.or(memory.candidates.first().map(|best| best.spread)).unwrap_or(1.0);

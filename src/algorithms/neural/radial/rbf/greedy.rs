@@ -1,65 +1,125 @@
 //! Choosing centres one at a time, by orthogonal least squares (Chen, Cowan and Grant, 1991).
+//!
+//! It works on the units' answers themselves, since normal equations would lose the digits that a tight goal needs.
 
 use ndarray::{Array1, Array2, Axis, s};
+use rayon::prelude::*;
 
 use super::super::super::readout::Readout;
+use super::layers::{Examples, Hidden, Network};
 use crate::error::Result;
 use crate::learn::FitCtx;
-use crate::math::argmax;
-use crate::math::ridge::{Equations, JITTER};
+use crate::math::distance::dot;
+use crate::math::linalg::triangle;
+use crate::math::simd::vectorised;
+use crate::math::{argmax, flat_mut, grain, row};
 
 /// Without a goal, so many more units are tried after the best.
 const PATIENCE: usize = 20;
+/// A candidate is new while the chosen units leave this share of its square.
+const NEW: f64 = 1e-20;
 
-/// The candidates in `equations` to keep: at most `most`, and no more than reach `goal` or, without one, than help.
+/// The network of at most `most` of the `candidates`: no more than reach `goal` or, without one, than help. It has no ridge.
 pub fn choose(
-    equations: &Equations,
-    (most, goal): (usize, f64),
+    candidates: &Hidden,
+    examples: &Examples,
+    (most, goal): (usize, Option<f64>),
     readout: &Readout,
     ctx: &FitCtx,
-) -> Result<Vec<usize>> {
-    let Equations { gram, rows, .. } = equations;
-    let most = most.min(gram.nrows());
-    // What the chosen units leave of each candidate's square, of its products with the targets, and of the targets.
-    let (mut squares, mut products, mut misses) =
-        (&gram.diag() * (1.0 + JITTER), equations.right.clone(), equations.squares.clone());
-    let (mut directions, mut chosen) = (Array2::<f64>::zeros((most, gram.nrows())), Vec::new());
+) -> Result<Network> {
+    let (count, rows) = (candidates.count(), examples.rows() as f64);
+    let mut vectors = condensed(candidates, examples, &ctx.part(0.0..0.7))?;
+    let (bias, targets) = (count, count + 1..vectors.nrows());
+    let sizes: Vec<f64> = vectors.outer_iter().map(|vector| vector.dot(&vector)).collect();
+    // For each unit taken, how much of it every vector had.
+    let (mut taken, mut shares) = (vec![bias], vec![take(&mut vectors, bias)]);
     let mut best = (f64::INFINITY, 0);
-    for count in 1..=most {
+    for step in 1..=most.min(count) {
         let gain = |at: usize| {
-            let is_new = squares[at] > 10.0 * JITTER * gram[(at, at)].abs();
-            if is_new { products.row(at).dot(&products.row(at)) / squares[at] } else { -1.0 }
+            let own = row(&vectors, at);
+            vectorised(
+                #[inline(always)]
+                || match dot(own, own) {
+                    left if left > NEW * sizes[at] => {
+                        targets.clone().map(|x| dot(own, row(&vectors, x)).powi(2)).sum::<f64>()
+                            / left
+                    }
+                    _ => -1.0,
+                },
+            )
         };
-        let next = argmax(&(0..gram.nrows()).map(gain).collect::<Vec<_>>());
-        if gain(next) < 0.0 {
+        let gains: Vec<f64> =
+            (0..count).into_par_iter().with_min_len(grain(vectors.ncols())).map(gain).collect();
+        let next = argmax(&gains);
+        if gains[next] < 0.0 {
             break;
         }
-        let (length, mut direction): (_, Array1<f64>) =
-            (squares[next].sqrt(), gram.row(next).to_owned());
-        for earlier in directions.slice(s![..count - 1, ..]).outer_iter() {
-            direction.scaled_add(-earlier[next], &earlier);
-        }
-        direction /= length;
-        let explained = &products.row(next) / length;
-        products -= &(&direction.view().insert_axis(Axis(1)) * &explained);
-        squares -= &direction.pow2();
-        misses -= &explained.pow2();
-        squares[next] = 0.0;
-        directions.row_mut(count - 1).assign(&direction);
-        chosen.push(next);
+        taken.push(next);
+        shares.push(take(&mut vectors, next));
 
-        let error = readout.mean_squared_error(&misses, *rows);
-        ctx.record(count, most, &[("error", error)])?;
+        let misses = vectors.slice(s![targets.clone(), ..]).pow2().sum_axis(Axis(1));
+        let error = readout.mean_squared_error(&misses, rows);
+        ctx.part(0.7..1.0).record(step, most, &[("error", error)])?;
         // Being picked as the best of many costs a unit about as much freedom again as its weight does.
-        let generalised =
-            misses.sum().max(0.0) / (1.0 - (2 * count + 1) as f64 / rows).max(0.0).powi(2);
-        if goal > 0.0 || count == 1 || generalised < best.0 {
-            best = (generalised, count);
+        let generalised = misses.sum() / (1.0 - (2 * step + 1) as f64 / rows).max(0.0).powi(2);
+        if goal.is_some() || step == 1 || generalised < best.0 {
+            best = (generalised, step);
         }
-        if error < goal || count > best.1 + PATIENCE {
+        if goal.is_some_and(|goal| error < goal) || step > best.1 + PATIENCE {
             break;
         }
     }
-    chosen.truncate(best.1);
-    Ok(if chosen.is_empty() { vec![0] } else { chosen })
+    taken.truncate(best.1 + 1);
+    let mut weights = Array2::zeros((taken.len().max(2), targets.len()));
+    for at in (0..taken.len()).rev() {
+        let mut own = shares[at].slice(s![targets.clone()]).to_owned();
+        (at + 1..taken.len())
+            .for_each(|later| own.scaled_add(-shares[at][taken[later]], &weights.row(later)));
+        weights.row_mut(at).assign(&own);
+    }
+    // Where no unit helps, one with no weight stands in.
+    taken.resize(weights.nrows(), 0);
+    let hidden = Hidden::new(
+        candidates.basis,
+        candidates.centers.select(Axis(0), &taken[1..]),
+        candidates.spreads[0],
+    );
+    Ok(Network::new(hidden, weights.slice(s![1.., ..]).to_owned(), &weights.row(0).to_owned()))
+}
+
+/// A vector for each unit, for the bias and for each target. They are short, but have the products of the whole columns.
+fn condensed(candidates: &Hidden, examples: &Examples, ctx: &FitCtx) -> Result<Array2<f64>> {
+    let (units, count) = (candidates.units::<f64>(), candidates.count());
+    let width = count + 1 + examples.wanted.ncols();
+    let triangle = triangle((examples.rows(), width), |range, block| {
+        units.answer(examples.points_in(&range), block, width);
+        for (at, out) in range.clone().zip(block.chunks_mut(width)) {
+            out[count] = 1.0;
+            out[count + 1..].copy_from_slice(row(&examples.wanted, at));
+        }
+        ctx.advance(range.start, examples.rows())
+    })?;
+    Ok(triangle.t().as_standard_layout().into_owned())
+}
+
+/// Takes from every vector its part along the `chosen` one, and says how many times that one it was.
+fn take(vectors: &mut Array2<f64>, chosen: usize) -> Array1<f64> {
+    let direction = row(vectors, chosen).to_vec();
+    let square = dot(&direction, &direction);
+    let take = |vector: &mut [f64]| {
+        vectorised(
+            #[inline(always)]
+            || {
+                let share = dot(vector, &direction) / square;
+                vector.iter_mut().zip(&direction).for_each(|(own, x)| *own -= share * x);
+                share
+            },
+        )
+    };
+    flat_mut(vectors)
+        .par_chunks_mut(direction.len())
+        .with_min_len(grain(direction.len()))
+        .map(take)
+        .collect::<Vec<_>>()
+        .into()
 }

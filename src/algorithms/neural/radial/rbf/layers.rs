@@ -21,6 +21,10 @@ impl Examples {
         self.points.nrows()
     }
 
+    pub fn points_in(&self, rows: &std::ops::Range<usize>) -> &[f64] {
+        &flat(&self.points)[rows.start * self.points.ncols()..rows.end * self.points.ncols()]
+    }
+
     pub fn select(&self, rows: &[usize]) -> Self {
         Self {
             points: self.points.select(Axis(0), rows),

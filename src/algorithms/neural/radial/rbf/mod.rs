@@ -6,14 +6,14 @@ mod layers;
 mod output;
 mod refine;
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, s};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use self::exact::Interpolation;
 use self::layers::{Examples, Hidden, Network};
-use self::output::{Solved, System};
+use self::output::Solved;
 use super::super::prototypes::{Competition, distinct};
 use super::super::readout::Readout;
 use super::{Candidate, Lengths, try_spreads};
@@ -29,6 +29,10 @@ const MOST_CHOSEN_REFINED: usize = 100;
 /// Spreads are tried on at most so many rows and centres.
 const TRIAL_ROWS: usize = 4000;
 const TRIAL_CENTERS: usize = 500;
+/// Fewer rows cannot tell signal from noise, and are taken at their word.
+const FEWEST_ROWS: usize = 12;
+/// Without a goal, `greedy` chooses on at most so many rows.
+const GREEDY_ROWS: usize = 10_000;
 const CALIBRATION_ROWS: usize = 1000;
 
 /// A radial basis function network: a weighted sum of bumps around centres.
@@ -46,12 +50,12 @@ pub struct Params {
     /// The width s of the units, after scaling. Default: the one with the least estimated error on unseen rows.
     #[schemars(extend("exclusiveMinimum" = 0))]
     spread: Option<f64>,
-    /// The ridge on the output weights. Default: by generalised cross-validation; 0 with `all` or a `goal`.
+    /// The ridge on the output weights. Default: by generalised cross-validation; 0 with `all` or a `goal`, and 0.001 below 12 rows.
     #[schemars(range(min = 0, max = 1e100))]
     l2: Option<f64>,
-    /// `greedy` adds units until the mean squared error, in the target's units, is below this. At 0 it adds those that help.
+    /// `greedy` adds units until the mean squared error, in the target's units, is below this. Default: it adds those that help.
     #[schemars(range(min = 0))]
-    goal: f64,
+    goal: Option<f64>,
     /// Then moves the centres, each unit's spread and the weights by gradient, while that helps on rows held out.
     refine: bool,
     /// The most steps that `refine` takes.
@@ -76,7 +80,7 @@ impl Default for Params {
             selection: None,
             spread: None,
             l2: None,
-            goal: 0.0,
+            goal: None,
             refine: false,
             epochs: 100,
         }
@@ -95,7 +99,7 @@ pub struct Rbf {
 
 impl Params {
     fn selection(&self) -> Selection {
-        self.selection.unwrap_or(if self.goal > 0.0 {
+        self.selection.unwrap_or(if self.goal.is_some() {
             Selection::Greedy
         } else {
             Selection::Kmeans
@@ -103,12 +107,12 @@ impl Params {
     }
 
     fn centers(&self, rows: usize) -> usize {
-        let usual = if self.goal > 0.0 {
+        let usual = if self.goal().is_some() {
             MOST_CHOSEN_CENTERS
         } else if self.refine {
             (rows / 10).clamp(4, MOST_CHOSEN_REFINED)
         } else {
-            (rows * 3 / 5).clamp(12, MOST_CHOSEN_CENTERS)
+            (rows * 3 / 5).clamp(FEWEST_ROWS, MOST_CHOSEN_CENTERS)
         };
         self.centers.unwrap_or(usual).min(rows)
     }
@@ -122,8 +126,12 @@ impl Params {
         }
     }
 
-    fn l2(&self) -> Option<f64> {
-        self.l2.or((self.goal > 0.0).then_some(0.0))
+    fn goal(&self) -> Option<f64> {
+        self.goal.filter(|_| self.selection() == Selection::Greedy)
+    }
+
+    fn l2(&self, rows: usize) -> Option<f64> {
+        self.l2.or(self.goal().map(|_| 0.0)).or((rows < FEWEST_ROWS).then_some(1e-3))
     }
 
     fn try_spreads(
@@ -167,6 +175,7 @@ impl Params {
         };
         let (candidates, spread) = match self.spread {
             Some(spread) => (Vec::new(), spread),
+            None if rows < FEWEST_ROWS => (Vec::new(), Lengths::of(&centers, ctx)?.spacing),
             None => {
                 let candidates =
                     self.try_spreads(&centers, examples, &ctx.part(0.1..0.4).stage(1))?;
@@ -175,23 +184,19 @@ impl Params {
             }
         };
         ctx.resolve("spread", spread);
-        let (mut hidden, ctx) =
-            (Hidden::new(self.basis, centers, spread), ctx.part(0.4..1.0).stage(2));
+        let (hidden, ctx) = (Hidden::new(self.basis, centers, spread), ctx.part(0.4..1.0).stage(2));
         if selection != Selection::Greedy {
-            let solved = Solved::new(hidden, examples, self.l2(), &ctx)?;
+            let solved = Solved::new(hidden, examples, self.l2(rows), &ctx)?;
             let error = readout.mean_squared_error(&solved.solution.misses, rows as f64);
             ctx.record(1, 1, &[("error", error)])?;
             return Ok((solved, candidates));
         }
-        let system = System::new::<f64>(&hidden, examples, &ctx.part(0.0..0.8))?;
-        let chosen = greedy::choose(
-            &system.equations,
-            (self.centers(rows), self.goal),
-            readout,
-            &ctx.part(0.8..1.0),
-        )?;
-        hidden = Hidden::new(self.basis, hidden.centers.select(Axis(0), &chosen), spread);
-        Ok((system.select(&chosen).solve(hidden, self.l2(), &ctx)?, candidates))
+        let some = examples.sample(if self.goal.is_some() { rows } else { GREEDY_ROWS }, &ctx);
+        let limits = (self.centers(rows), self.goal.or((rows < FEWEST_ROWS).then_some(0.0)));
+        let network = greedy::choose(&hidden, &some, limits, readout, &ctx.part(0.0..0.9))?;
+        let solved = Solved::new(network.hidden.clone(), examples, self.l2(rows), &ctx)?;
+        let is_precise = self.l2(rows) == Some(0.0) && some.rows() == rows;
+        Ok((if is_precise { solved.with_network(network) } else { solved }, candidates))
     }
 
     fn interpolate(
@@ -234,15 +239,16 @@ impl Params {
                 limits,
                 &ctx.part(share..0.9).stage(3),
             )?;
-            solved = Solved::new(hidden, examples, self.l2(), &ctx.part(0.9..1.0))?;
+            solved = Solved::new(hidden, examples, self.l2(examples.rows()), &ctx.part(0.9..1.0))?;
         }
         if readout.has_classes() {
             let some = examples.sample(CALIBRATION_ROWS, ctx);
             readout.calibrate(&solved.left_out_scores(&some, ctx)?, &some.wanted);
         }
-        if self.goal > 0.0
-            && readout.mean_squared_error(&solved.solution.misses, examples.rows() as f64)
-                > self.goal
+        if let Some(goal) = self.goal.filter(|&goal| goal > 0.0)
+            && readout
+                .mean_squared_error(&solved.network.misses(examples, ctx)?, examples.rows() as f64)
+                > goal
         {
             ctx.warn(
                 "goal_not_reached",
@@ -268,10 +274,12 @@ impl Learner for Params {
                 "centers",
                 "`all` puts a unit on every row. Remove `centers`, or use another `selection`.",
             ),
-            Selection::Kmeans | Selection::Random | Selection::All if self.goal > 0.0 => refuse(
-                "goal",
-                "Only the `selection` `greedy` adds units until a `goal`. Use it, or remove `goal`.",
-            ),
+            Selection::Kmeans | Selection::Random | Selection::All if self.goal > Some(0.0) => {
+                refuse(
+                    "goal",
+                    "Only the `selection` `greedy` adds units until a `goal`. Use it, or remove `goal`.",
+                )
+            }
             _ => Ok(()),
         }
     }
@@ -282,7 +290,7 @@ impl Learner for Params {
             Selection::All => units * (units + 5.0 * inputs + 8.0 * outputs + 512.0),
             _ => (units + outputs) * (10.0 * (units + outputs) + 8192.0) + 4.0 * (1 << 22) as f64,
         };
-        8.0 * (rows * 2.0 * (inputs + outputs + 1.0) + 30.0 * units * inputs + system)
+        8.0 * (rows * 3.0 * (inputs + outputs + 1.0) + 30.0 * units * inputs + system)
     }
 
     fn smaller(&self) -> Option<&'static str> {
@@ -302,6 +310,7 @@ impl Learner for Params {
             Selection::All => self.interpolate(encoder, readout, &examples, ctx)?,
             _ => self.approximate(encoder, readout, &examples, ctx)?,
         };
+        ctx.resolve("goal", self.goal.unwrap_or(0.0));
         ctx.resolve("selection", self.selection());
         ctx.resolve("centers", rbf.network.hidden.count());
         Ok(Box::new(rbf))

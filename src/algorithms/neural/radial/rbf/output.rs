@@ -9,7 +9,7 @@ use crate::math::distance::unit_factor;
 use crate::math::linalg::gram;
 use crate::math::real::Real;
 use crate::math::ridge::{Equations, Solution};
-use crate::math::{flat, row};
+use crate::math::row;
 
 /// From so many multiplications on, the normal equations are first summed in `f32`.
 const QUICK_FROM: usize = 1 << 28;
@@ -27,7 +27,7 @@ pub struct System {
 
 impl System {
     pub fn new<T: Real>(hidden: &Hidden, examples: &Examples, ctx: &FitCtx) -> Result<Self> {
-        let Examples { points, wanted } = examples;
+        let wanted = &examples.wanted;
         let (units, count, rows) = (hidden.units::<T>(), hidden.count(), examples.rows());
         // Taking off about the mean first leaves little to cancel later.
         let some = hidden.answers(&examples.sample(128, ctx).points, ctx)?;
@@ -35,11 +35,7 @@ impl System {
         let width = count + wanted.ncols() + 1;
         let done = std::sync::atomic::AtomicUsize::new(0);
         let all = gram((rows, width), |range, block: &mut [T]| {
-            units.answer(
-                &flat(points)[range.start * points.ncols()..range.end * points.ncols()],
-                block,
-                width,
-            );
+            units.answer(examples.points_in(&range), block, width);
             for (at, out) in range.clone().zip(block.chunks_mut(width)) {
                 out.iter_mut().zip(&shifts).for_each(|(answer, &shift)| *answer -= shift);
                 let rest = row(wanted, at).iter().chain(&[1.0]);
@@ -61,15 +57,6 @@ impl System {
             means: shifts.iter().zip(&means).map(|(x, mean)| x.wide() + mean).collect(),
             wanted_means,
         })
-    }
-
-    /// The system of only these `units`.
-    pub fn select(self, units: &[usize]) -> Self {
-        let Equations { gram, right, .. } = &self.equations;
-        let gram =
-            Array2::from_shape_fn((units.len(), units.len()), |(a, b)| gram[(units[a], units[b])]);
-        let equations = Equations { gram, right: right.select(Axis(0), units), ..self.equations };
-        Self { equations, means: self.means.select(Axis(0), units), ..self }
     }
 
     fn penalty(&self, power: i32) -> f64 {
@@ -107,7 +94,7 @@ impl System {
         Ok((best, is_cut_short))
     }
 
-    pub fn solve(self, hidden: Hidden, l2: Option<f64>, ctx: &FitCtx) -> Result<Solved> {
+    fn solve(self, hidden: Hidden, l2: Option<f64>, ctx: &FitCtx) -> Result<Solved> {
         let solution = match l2 {
             Some(l2) => self.equations.solve(l2),
             None => self.best(EXACT_FLOOR, ctx)?.0,
@@ -152,6 +139,11 @@ impl Solved {
             }
         }
         System::new::<f64>(&hidden, examples, ctx)?.solve(hidden, l2, ctx)
+    }
+
+    /// With the same units, whose weights have been found more precisely.
+    pub fn with_network(self, network: Network) -> Self {
+        Self { network, ..self }
     }
 
     pub fn generalised_error(&self) -> f64 {
