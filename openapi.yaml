@@ -741,6 +741,31 @@ paths:
           description: Column types to use, as in `zip:category,mass:number`.
           type: string
         style: form
+      - in: query
+        name: k
+        description: Cuts a hierarchy anew, into so many clusters.
+        schema:
+          description: Cuts a hierarchy anew, into so many clusters.
+          type: integer
+          format: uint
+          minimum: 1
+        style: form
+      - in: query
+        name: height
+        description: Cuts a hierarchy anew, at this height.
+        schema:
+          description: Cuts a hierarchy anew, at this height.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      - in: query
+        name: distances
+        description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+        schema:
+          description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+          $ref: '#/components/schemas/Distances'
+        style: form
       requestBody:
         description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
@@ -840,6 +865,24 @@ paths:
           description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
           type: string
         style: simple
+      - in: query
+        name: k
+        description: Cuts a hierarchy anew, into so many clusters.
+        schema:
+          description: Cuts a hierarchy anew, into so many clusters.
+          type: integer
+          format: uint
+          minimum: 1
+        style: form
+      - in: query
+        name: height
+        description: Cuts a hierarchy anew, at this height.
+        schema:
+          description: Cuts a hierarchy anew, at this height.
+          type: number
+          format: double
+          minimum: 0
+        style: form
       responses:
         default:
           description: A problem. Nothing was changed.
@@ -870,6 +913,31 @@ paths:
           description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
           type: string
         style: simple
+      - in: query
+        name: k
+        description: Cuts a hierarchy anew, into so many clusters.
+        schema:
+          description: Cuts a hierarchy anew, into so many clusters.
+          type: integer
+          format: uint
+          minimum: 1
+        style: form
+      - in: query
+        name: height
+        description: Cuts a hierarchy anew, at this height.
+        schema:
+          description: Cuts a hierarchy anew, at this height.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      - in: query
+        name: distances
+        description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+        schema:
+          description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+          $ref: '#/components/schemas/Distances'
+        style: form
       responses:
         default:
           description: A problem. Nothing was changed.
@@ -886,6 +954,59 @@ paths:
             text/csv:
               schema:
                 type: string
+      security:
+      - token: []
+  /v1/cluster:
+    post:
+      tags:
+      - Predictions
+      summary: Cluster a few rows at once, and store nothing
+      operationId: cluster
+      parameters:
+      - in: query
+        name: k
+        description: Cuts a hierarchy anew, into so many clusters.
+        schema:
+          description: Cuts a hierarchy anew, into so many clusters.
+          type: integer
+          format: uint
+          minimum: 1
+        style: form
+      - in: query
+        name: height
+        description: Cuts a hierarchy anew, at this height.
+        schema:
+          description: Cuts a hierarchy anew, at this height.
+          type: number
+          format: double
+          minimum: 0
+        style: form
+      - in: query
+        name: distances
+        description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+        schema:
+          description: With `all`, a clusterer gives each row's `center_distances` to every centre.
+          $ref: '#/components/schemas/Distances'
+        style: form
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/ClusterRequest'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Clustered'
       security:
       - token: []
   /v1/models/{reference}/evaluations:
@@ -1538,7 +1659,7 @@ components:
           default: {}
         preprocess:
           default:
-            scale: standard
+            scale: null
             impute: median
           allOf:
           - $ref: '#/components/schemas/Preprocess'
@@ -1584,9 +1705,11 @@ components:
       type: object
       properties:
         scale:
-          default: standard
-          allOf:
+          description: 'Default: `standard`, unless the algorithm''s parameters say otherwise.'
+          anyOf:
           - $ref: '#/components/schemas/Scale'
+          - type: 'null'
+          default: null
         impute:
           default: median
           allOf:
@@ -1955,7 +2078,7 @@ components:
       required:
       - target
     ClusteringScores:
-      description: How tight and how far apart the clusters are, after scaling.
+      description: How tight and how far apart the clusters are, after scaling. Noise takes no part.
       type: object
       properties:
         rows:
@@ -2091,6 +2214,11 @@ components:
       - progress
       - attempts
       - created_at
+    Distances:
+      type: string
+      enum:
+      - own
+      - all
     PredictionsAnswer:
       description: What a model says, and which model that was.
       type: object
@@ -2102,7 +2230,7 @@ components:
           format: uint32
           minimum: 0
         predictions:
-          description: 'For each row, in order: a class, a number, a cluster, or a list of targets or of components.'
+          description: 'For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.'
           type: array
           items: true
         classes:
@@ -2163,13 +2291,24 @@ components:
           description: The scaling after which distances are measured.
           allOf:
           - $ref: '#/components/schemas/Scale'
+        measure:
+          description: The `distance` that measures them.
+          allOf:
+          - $ref: '#/components/schemas/Distance'
         clusters:
           type: array
           items:
             $ref: '#/components/schemas/Cluster'
+        noise:
+          description: The number of training rows that are in no cluster.
+          type: integer
+          format: uint
+          minimum: 0
         distances:
-          description: The distance between each pair of centres.
-          type: array
+          description: The distance between each pair of centres. Null for over 1,000 clusters.
+          type:
+          - array
+          - 'null'
           items:
             type: array
             items:
@@ -2185,10 +2324,22 @@ components:
       - model
       - version
       - scale
+      - measure
       - clusters
-      - distances
+      - noise
       - disputed
       - warnings
+    Distance:
+      type: string
+      enum:
+      - euclidean
+      - manhattan
+      - chebyshev
+      - minkowski
+      - cosine
+      - correlation
+      - mahalanobis
+      - gower
     Cluster:
       type: object
       properties:
@@ -2212,12 +2363,62 @@ components:
           description: The root mean square distance from the centre to the members.
           type: number
           format: double
+        typical:
+          description: The median of those distances, by which outlier scores are divided. If that is 0, the median over all clusters.
+          type: number
+          format: double
+        traits:
+          description: Up to five features that set it apart from the other rows, the strongest first.
+          type: array
+          items:
+            $ref: '#/components/schemas/Trait'
+        categories:
+          description: For each category, its three commonest levels.
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              $ref: '#/components/schemas/Level2'
       required:
       - id
       - center
       - size
       - radius
       - std
+      - typical
+      - traits
+      - categories
+    Trait:
+      description: A feature in which a cluster differs from the other rows.
+      type: object
+      properties:
+        feature:
+          type: string
+        level:
+          description: 'For a category: the level that the cluster has more of. `mean` and `rest` are then its shares.'
+        mean:
+          description: Within the cluster, in the user's units.
+        rest:
+          description: Among the other rows.
+        difference:
+          description: '`mean` less `rest`, in deviations of all rows.'
+          type: number
+          format: double
+      required:
+      - feature
+      - mean
+      - rest
+      - difference
+    Level2:
+      type: object
+      properties:
+        level: true
+        share:
+          type: number
+          format: double
+      required:
+      - level
+      - share
     Disputed:
       description: The training rows that lie within the radius of more than one cluster.
       type: object
@@ -2236,6 +2437,144 @@ components:
       required:
       - count
       - rows
+    ClusterRequest:
+      type: object
+      properties:
+        algorithm:
+          description: 'Any clusterer. Default: `kmeans`.'
+          type:
+          - string
+          - 'null'
+        params:
+          type: object
+          additionalProperties: true
+          default: {}
+        rows:
+          description: Each maps column names to values, or is a list of values, whose columns are `x1`, `x2` and so on.
+          type: array
+          items: true
+          minItems: 1
+        target:
+          description: A column of labels to compare the clusters with.
+          type:
+          - string
+          - 'null'
+        features:
+          description: 'Default: every column but the target, identifiers and free text.'
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+        exclude:
+          type: array
+          items:
+            type: string
+          default: []
+        preprocess:
+          default:
+            scale: null
+            impute: median
+          allOf:
+          - $ref: '#/components/schemas/Preprocess'
+        seed:
+          type: integer
+          format: uint64
+          minimum: 0
+          default: 0
+      additionalProperties: false
+      required:
+      - rows
+      examples:
+      - algorithm: kmeans
+        params:
+          k: 2
+        rows:
+        - x: 1
+        - x: 2
+        - x: 9
+    Clustered:
+      type: object
+      properties:
+        params:
+          description: With those that were chosen.
+          type: object
+          additionalProperties: true
+        features:
+          type: array
+          items:
+            type: string
+        scale:
+          description: The scaling after which distances are measured.
+          allOf:
+          - $ref: '#/components/schemas/Scale'
+        measure:
+          description: The `distance` that measures them.
+          allOf:
+          - $ref: '#/components/schemas/Distance'
+        clusters:
+          type: array
+          items:
+            $ref: '#/components/schemas/Cluster'
+        noise:
+          description: The number of training rows that are in no cluster.
+          type: integer
+          format: uint
+          minimum: 0
+        distances:
+          description: The distance between each pair of centres. Null for over 1,000 clusters.
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+        disputed:
+          $ref: '#/components/schemas/Disputed'
+        predictions:
+          description: 'For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.'
+          type: array
+          items: true
+        classes:
+          type:
+          - array
+          - 'null'
+          items: true
+        probabilities:
+          description: For each row, the probability of each of `classes`.
+          type:
+          - array
+          - 'null'
+          items:
+            type: array
+            items:
+              type: number
+              format: double
+        metrics:
+          anyOf:
+          - $ref: '#/components/schemas/Scores'
+          - type: 'null'
+        details:
+          type: object
+          additionalProperties: true
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - params
+      - features
+      - scale
+      - measure
+      - clusters
+      - noise
+      - disputed
+      - predictions
+      - details
+      - warnings
+      additionalProperties: true
     Evaluation:
       type: object
       properties:

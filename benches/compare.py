@@ -11,17 +11,17 @@ import service
 from peers import PEERS
 from server import Server
 from timing import best_of_three, in_own_process
-from workloads import WORKLOADS, quality, to_csv
+from workloads import EVERY, OTHERS, WORKLOADS, quality, to_csv
 
 
 def time_peer(name: str, peer: str, seed: int, size: float) -> tuple[float, float]:
-    data = WORKLOADS[name].data(seed, size)
-    seconds, answers = best_of_three(PEERS[name][peer](data, WORKLOADS[name].params))
+    data = EVERY[name].data(seed, size)
+    seconds, answers = best_of_three(PEERS[name][peer](data, EVERY[name].params))
     return seconds, quality(data, answers)
 
 
 def time_trainyard(name: str, seed: int, size: float) -> tuple[float, float]:
-    workload = WORKLOADS[name]
+    workload = EVERY[name]
     data = workload.data(seed, size)
     request = {
         "dataset": "train",
@@ -61,22 +61,23 @@ def compare(names: list[str], seed: int, size: float) -> None:
             f"{ours:.3f} s",
             f"{peer}, {theirs:.3f} s",
             f"{ratios[-1]:.1f}×",
-            f"{WORKLOADS[name].goal}×",
+            f"{EVERY[name].goal}×",
         ]
         print("|", " | ".join([*cells, f"{our_quality:.3f}", f"{their_quality:.3f}"]), "|", flush=True)
     print(f"\nGeometric mean: {geometric_mean(ratios):.1f}×\n")
 
 
 def main() -> None:
-    everything = [*WORKLOADS, "service", "formats"]
+    everything = [*EVERY, "service", "formats"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=everything, help="default: all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--size", type=float, default=1, help="a factor for the number of rows")
     options = parser.parse_args()
     names = options.names or everything
-    if workloads := [name for name in names if name in WORKLOADS]:
-        compare(workloads, options.seed, options.size)
+    for table in (WORKLOADS, OTHERS):
+        if workloads := [name for name in names if name in table]:
+            compare(workloads, options.seed, options.size)
     if "service" in names:
         service.report(options.seed, options.size)
     if "formats" in names:

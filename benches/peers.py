@@ -140,7 +140,10 @@ def gmdh_mia(data: Data, params: dict[str, Any]) -> Work:
     assert data.y is not None and data.test_x is not None
     np.savez(WORK / "gmdh.npz", x=data.x, y=data.y, test_x=data.test_x)
     command = [os.environ["GMDH_PYTHON"], str(HERE / "gmdh_peer.py"), str(WORK / "gmdh.npz")]
-    peer, size = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE), 8 * len(data.test_x)
+    peer, size = (
+        subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE),
+        8 * len(data.test_x),
+    )
 
     def work() -> Array:
         assert peer.stdin and peer.stdout
@@ -151,6 +154,53 @@ def gmdh_mia(data: Data, params: dict[str, Any]) -> Work:
     return work
 
 
+def fastcluster_ward(data: Data, params: dict[str, Any]) -> Work:
+    import fastcluster
+    from scipy.cluster.hierarchy import fcluster
+
+    return lambda: np.asarray(fcluster(fastcluster.linkage_vector(data.x, "ward"), params["k"], "maxclust"))
+
+
+def numpy_som(data: Data, params: dict[str, Any]) -> Work:
+    from scipy.sparse import csr_array
+
+    x, width, units = data.x, params["width"], params["width"] * params["height"]
+    cells = np.stack(np.divmod(np.arange(units), width), 1)
+    squares = ((cells[:, None] - cells) ** 2).sum(2)
+
+    def winners(codebook: Array) -> Array:
+        halves = (codebook**2).sum(1) / 2
+        return np.concat([(block @ codebook.T - halves).argmax(1) for block in np.array_split(x, 100)])
+
+    def work() -> Array:
+        codebook = x[np.random.default_rng(0).choice(len(x), units)]
+        for radius in np.geomspace(width / 4, 0.6, params["epochs"]):
+            hits = csr_array(
+                (np.ones(len(x), np.float32), (winners(codebook), np.arange(len(x)))), (units, len(x))
+            )
+            weights = np.exp(-squares / (2 * radius**2))
+            codebook = (weights @ (hits @ x) / (weights @ hits.sum(1))[:, None]).astype(np.float32)
+        return winners(codebook)
+
+    return work
+
+
+def sklearn_clusterer(name: str, names: dict[str, str], **fixed: object) -> dict[str, Peer]:
+    """`names` gives scikit-learn's name for each of our parameters."""
+
+    def peer(data: Data, params: dict[str, Any]) -> Work:
+        warnings.simplefilter("ignore")
+        module, estimator = name.split(".")
+        settings = {theirs: params[ours] for ours, theirs in names.items()}
+        model = getattr(import_module(f"sklearn.{module}"), estimator)(**settings, **fixed)
+        return lambda: model.fit_predict(data.x)
+
+    return {"scikit-learn": peer}
+
+
+AGGLOMERATIVE = sklearn_clusterer(
+    "cluster.AgglomerativeClustering", {"k": "n_clusters", "linkage": "linkage"}
+)
 NETWORKS: dict[str, Peer] = {"scikit-learn": sklearn_mlp, "PyTorch": torch_mlp}
 PEERS: dict[str, dict[str, Peer]] = {
     "mlp-small": NETWORKS,
@@ -162,4 +212,14 @@ PEERS: dict[str, dict[str, Peer]] = {
     "rbf": {"scikit-learn": sklearn_rbf},
     "grnn": {"PyTorch": torch_grnn},
     "gmdh": {"gmdh": gmdh_mia},
+    "ward": {"fastcluster": fastcluster_ward},
+    "dbscan": sklearn_clusterer("cluster.DBSCAN", {"eps": "eps", "min_points": "min_samples"}, n_jobs=-1),
+    "som": {"NumPy": numpy_som},
+    "single": AGGLOMERATIVE,
+    "average": AGGLOMERATIVE,
+    "divisive": sklearn_clusterer("cluster.BisectingKMeans", {"k": "n_clusters"}, random_state=0),
+    "hdbscan": sklearn_clusterer("cluster.HDBSCAN", {"min_cluster_size": "min_cluster_size"}, n_jobs=-1),
+    "mixture": sklearn_clusterer(
+        "mixture.GaussianMixture", {"k": "n_components", "tolerance": "tol"}, random_state=0
+    ),
 }

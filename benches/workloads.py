@@ -48,11 +48,16 @@ def friedman(rows: int, columns: int, test_rows: int, classes: bool = True) -> C
     return make
 
 
-def blobs(seed: int, size: float) -> Data:
-    """64 blobs of unit variance, whose centres are as spread out as their members."""
-    random, rows = np.random.default_rng(seed), int(500_000 * size)
-    centers = random.normal(size=(64, 32)) * 0.6
-    return Data((centers[random.integers(64, size=rows)] + random.normal(size=(rows, 32))).astype(np.float32))
+def blobs(rows: int, columns: int, count: int, spread: float) -> Callable[[int, float], Data]:
+    """Blobs of unit variance, whose centres have the deviation `spread`."""
+
+    def make(seed: int, size: float) -> Data:
+        random, total = np.random.default_rng(seed), int(rows * size)
+        centers = random.normal(size=(count, columns)) * spread
+        x = centers[random.integers(count, size=total)] + random.normal(size=(total, columns))
+        return Data(x.astype(np.float32))
+
+    return make
 
 
 def fashion(unit: float) -> Callable[[int, float], Data]:
@@ -80,13 +85,28 @@ WORKLOADS = {
     "mlp-small": Workload("mlp", mlp([32], 200, 32), 20, friedman(1000, 16, 2000)),
     "mlp-table": Workload("mlp", mlp([128, 64], 10, 256), 4, friedman(100_000, 50, 20_000)),
     "mlp-wide": Workload("mlp", mlp([256, 128], 3, 128), 1.5, fashion(255)),
-    "kmeans": Workload("kmeans", {"k": 64, "max_iterations": 50, "restarts": 1}, 4, blobs),
+    "kmeans": Workload(
+        "kmeans", {"k": 64, "max_iterations": 50, "restarts": 1}, 4, blobs(500_000, 32, 64, 0.6)
+    ),
     "knn-wide": Workload("knn", {"k": 5}, 1.5, fashion(1)),
     "knn-narrow": Workload("knn", {"k": 5}, 1, friedman(300_000, 5, 100_000)),
     "rbf": Workload("rbf", {"centers": 500, "spread": 3}, 3, friedman(100_000, 10, 20_000, classes=False)),
     "grnn": Workload("grnn", {"spread": 0.7}, 4, friedman(50_000, 8, 20_000, classes=False)),
     "gmdh": Workload("gmdh", {"keep": 10}, 3, friedman(50_000, 10, 20_000, classes=False)),
+    "ward": Workload("agglomerative", {"linkage": "ward", "k": 10}, 8, blobs(15_000, 16, 10, 2)),
+    "dbscan": Workload("dbscan", {"eps": 0.3, "min_points": 10}, 4, blobs(200_000, 3, 20, 6)),
+    "som": Workload("som", {"width": 20, "height": 20, "epochs": 20}, 3, blobs(100_000, 32, 20, 2)),
 }
+
+# These have no goal but to be faster than scikit-learn, and stay out of the geometric mean.
+OTHERS = {
+    "single": Workload("agglomerative", {"linkage": "single", "k": 10}, 1, blobs(15_000, 16, 10, 2)),
+    "average": Workload("agglomerative", {"linkage": "average", "k": 10}, 1, blobs(15_000, 16, 10, 2)),
+    "divisive": Workload("divisive", {"method": "bisecting", "k": 10}, 1, blobs(100_000, 16, 10, 2)),
+    "hdbscan": Workload("hdbscan", {"min_cluster_size": 25}, 1, blobs(30_000, 4, 10, 6)),
+    "mixture": Workload("gaussian_mixture", {"k": 10, "tolerance": 1e-3}, 1, blobs(200_000, 16, 10, 1)),
+}
+EVERY = WORKLOADS | OTHERS
 
 
 def to_csv(x: Array, y: Array | None = None) -> bytes:
@@ -101,7 +121,8 @@ def to_csv(x: Array, y: Array | None = None) -> bytes:
 def quality(data: Data, answers: Array) -> float:
     """Accuracy, or R²; or for clusters, the share of the variance that they explain."""
     if data.test_y is not None and data.test_y.dtype.kind == "f":
-        return float(1 - np.mean((answers - data.test_y) ** 2) / data.test_y.var())
+        with np.errstate(over="ignore"):
+            return float(1 - np.mean((answers - data.test_y) ** 2) / data.test_y.var())
     if data.test_y is not None:
         return float((answers == data.test_y).mean())
     within = sum(

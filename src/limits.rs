@@ -31,6 +31,19 @@ pub struct Limits {
     #[arg(long, env = "TRAINYARD_MAX_NESTING", default_value_t = 4, value_name = "N")]
     pub max_nesting: usize,
 
+    /// The most rows that `POST /v1/cluster` takes. Its body may have 1 KiB for each
+    #[arg(long, env = "TRAINYARD_MAX_CLUSTER_ROWS", default_value_t = 10_000, value_name = "N")]
+    pub max_cluster_rows: usize,
+
+    /// The longest that `POST /v1/cluster` works
+    #[arg(
+        long,
+        env = "TRAINYARD_MAX_CLUSTER_SECONDS",
+        default_value_t = 10,
+        value_name = "SECONDS"
+    )]
+    pub max_cluster_seconds: u32,
+
     /// The most jobs that run at once
     #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "4", value_name = "N")]
     pub max_running: std::num::NonZeroU16,

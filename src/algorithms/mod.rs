@@ -1,7 +1,17 @@
 //! The learning methods. Nothing outside this folder knows one by name.
 
 mod clustering {
+    mod counting;
+    pub mod dbscan;
+    mod dendrogram;
+    pub mod fuzzy;
+    pub mod hdbscan;
+    pub mod hierarchy;
     pub mod kmeans;
+    pub mod mixture;
+    mod soft;
+    pub mod som;
+    mod starts;
 }
 mod meta {
     pub mod cascade;
@@ -30,7 +40,8 @@ use std::sync::LazyLock;
 
 pub use nested::Nested;
 
-use self::clustering::kmeans;
+use self::clustering::hierarchy::{Hierarchy, agglomerative, divisive};
+use self::clustering::{dbscan, fuzzy, hdbscan, kmeans, mixture, som};
 use self::meta::{cascade, pairwise};
 use self::neural::radial::{grnn, patterns::Patterns, pnn, rbf};
 use self::neural::{counterprop, gmdh, hebb, mlp};
@@ -60,5 +71,16 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         Algorithm::new::<pca::Params, Projection>("pca", &[Transform], 1),
         Algorithm::new::<hebb::Params, Projection>("hebb", &[Transform], 1),
         Algorithm::new::<kmeans::Params, kmeans::KMeans>("kmeans", &[Clustering], 1),
+        Algorithm::new::<agglomerative::Params, Hierarchy>("agglomerative", &[Clustering], 1),
+        Algorithm::new::<divisive::Params, Hierarchy>("divisive", &[Clustering], 1),
+        Algorithm::new::<dbscan::Params, dbscan::Dbscan>("dbscan", &[Clustering], 1),
+        Algorithm::new::<hdbscan::Params, hdbscan::Hdbscan>("hdbscan", &[Clustering], 1),
+        Algorithm::new::<som::Params, som::Som>("som", &[Clustering], 1),
+        Algorithm::new::<fuzzy::Params, fuzzy::FuzzyCmeans>("fuzzy_cmeans", &[Clustering], 1),
+        Algorithm::new::<mixture::Params, mixture::GaussianMixture>(
+            "gaussian_mixture",
+            &[Clustering],
+            1,
+        ),
     ])
 });

@@ -38,8 +38,10 @@ impl From<Spelling> for Nested {
 }
 
 impl Nested {
+    pub const USUAL_CLUSTERER: &str = "kmeans";
+
     /// `params` is an object.
-    pub(super) fn new(algorithm: &str, params: &Value) -> Self {
+    pub fn new(algorithm: &str, params: &Value) -> Self {
         let mut params = params.as_object().cloned().unwrap_or_default();
         params.retain(|_, value| !value.is_null());
         Self { algorithm: algorithm.to_owned(), params }

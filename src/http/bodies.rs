@@ -16,10 +16,10 @@ use serde::de::DeserializeOwned;
 
 use super::replies::media;
 use crate::checked;
-use crate::error::{Code, Error, Place, Result};
-use crate::ingest::Options;
+use crate::error::{Code, Error, Result};
+use crate::ingest::{Options, parse_json};
 use crate::limits::in_words;
-use crate::service::{Admission, Payload, Service};
+use crate::service::{Admission, ClusterRequest, Payload, Service, USE_A_JOB};
 
 /// Reads a body of at most `limit` bytes. `make_room` hears its size, as far as that is known.
 async fn read(
@@ -74,13 +74,7 @@ impl<T: JsonSchema + DeserializeOwned> FromRequest<Service> for JsonBody<T> {
             |_| Ok(()),
         )
         .await?;
-        let value = serde_json::from_str(&crate::ingest::decode(&bytes, &Options::default())?)
-            .map_err(|cause| {
-                let place = Place { line: Some(cause.line()), ..Place::default() };
-                Error::new(Code::MalformedRequest, format!("The body is not JSON: {cause}."))
-                    .at(place)
-            })?;
-        checked::from_json(value, "").map(Self)
+        checked::from_json(parse_json(&bytes)?, "").map(Self)
     }
 }
 
@@ -88,6 +82,38 @@ impl<T: JsonSchema> OperationInput for JsonBody<T> {
     fn operation_input(ctx: &mut GenContext, operation: &mut Operation) {
         let content = media([("application/json", ctx.schema.subschema_for::<T>())]);
         set_body(ctx, operation, RequestBody { content, required: true, ..RequestBody::default() });
+    }
+}
+
+/// The JSON of a [`ClusterRequest`], which is large enough to be read with the rest of the work.
+pub struct FewRows(pub Payload);
+
+impl FromRequest<Service> for FewRows {
+    type Rejection = Error;
+
+    async fn from_request(request: Request, service: &Service) -> Result<Self> {
+        const BYTES_PER_ROW: usize = 1024;
+        let size = service
+            .limits
+            .max_cluster_rows
+            .saturating_mul(BYTES_PER_ROW)
+            .max(service.limits.max_request);
+        let mut admission = Admission::default();
+        let bytes = read(service, request.into_body(), (size, "--max-cluster-rows"), |size| {
+            service.admit(&mut admission, size)
+        })
+        .await;
+        let bytes = bytes.map_err(|error| match error.code {
+            Code::TooLarge => Error::new(error.code, format!("{error} {USE_A_JOB}")),
+            _ => error,
+        })?;
+        Ok(Self(Payload { bytes, options: Options::default(), admission }))
+    }
+}
+
+impl OperationInput for FewRows {
+    fn operation_input(ctx: &mut GenContext, operation: &mut Operation) {
+        JsonBody::<ClusterRequest>::operation_input(ctx, operation);
     }
 }
 

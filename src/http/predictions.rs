@@ -1,16 +1,18 @@
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use axum::extract::State;
+use schemars::JsonSchema;
+use serde::Deserialize;
 
-use super::bodies::File;
+use super::bodies::{FewRows, File};
 use super::extract::{ByReference, Nothing, Path, Query};
 use super::meta::about;
 use super::replies::Written;
 use crate::error::Result;
 use crate::ingest::Options;
 use crate::learn::ClusterReport;
-use crate::pipeline::PredictionsJson;
-use crate::service::{Answer, Details, Format, Service, User};
+use crate::pipeline::{Cutting, PredictionsJson, View};
+use crate::service::{Answer, Clustered, Details, Format, Service, User};
 
 type Predictions = Written<Answer<'static, PredictionsJson<'static>>, true>;
 
@@ -32,18 +34,34 @@ pub fn routes() -> ApiRouter<Service> {
             "/v1/models/{reference}/assignments",
             get_with(assignments, about("getAssignments", "The cluster of each training row")),
         )
+        .api_route(
+            "/v1/cluster",
+            post_with(cluster, about("cluster", "Cluster a few rows at once, and store nothing")),
+        )
         .with_path_items(|path| path.tag("Predictions"))
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[schemars(inline)]
+struct PredictQuery {
+    #[serde(flatten)]
+    options: Options,
+    #[serde(flatten)]
+    view: View,
 }
 
 async fn predict(
     State(service): State<Service>,
     user: User,
     Path(path): Path<ByReference>,
-    Query(options): Query<Options>,
+    Query(PredictQuery { options, view }): Query<PredictQuery>,
     format: Format,
     file: File,
 ) -> Result<Predictions> {
-    service.predict(user, &path.reference, file.with(options), format).await.map(Written::from)
+    service
+        .predict(user, &path.reference, file.with(options), (view, format))
+        .await
+        .map(Written::from)
 }
 
 async fn details(
@@ -59,17 +77,26 @@ async fn clusters(
     State(service): State<Service>,
     user: User,
     Path(path): Path<ByReference>,
-    _: Query<Nothing>,
+    Query(cutting): Query<Cutting>,
 ) -> Result<Written<Answer<'static, ClusterReport>>> {
-    service.clusters(user, &path.reference).await.map(Written::from)
+    service.clusters(user, &path.reference, cutting).await.map(Written::from)
 }
 
 async fn assignments(
     State(service): State<Service>,
     user: User,
     Path(path): Path<ByReference>,
-    _: Query<Nothing>,
+    Query(view): Query<View>,
     format: Format,
 ) -> Result<Predictions> {
-    service.assignments(user, &path.reference, format).await.map(Written::from)
+    service.assignments(user, &path.reference, (view, format)).await.map(Written::from)
+}
+
+async fn cluster(
+    State(service): State<Service>,
+    _: User,
+    Query(view): Query<View>,
+    FewRows(payload): FewRows,
+) -> Result<Written<Clustered<'static>>> {
+    Ok(Written::new(Format::Json, service.cluster(payload, view).await?))
 }

@@ -14,14 +14,15 @@ mod typing;
 
 use rayon::prelude::*;
 
-pub use formats::{Bounds, decode, is_packed};
+pub use formats::{Bounds, is_packed};
 pub use inference::looks_like_classes;
 pub use options::Options;
+pub use sheet::unique_names;
 
-use self::formats::{Stored, Upload};
+use self::formats::{Stored, Upload, decode};
 use self::sheet::{Sheet, Want};
 use self::typing::Typist;
-use crate::error::{Error, Place, Result, Warning, quoted};
+use crate::error::{Code, Error, Place, Result, Warning, quoted};
 use crate::math::grain;
 use crate::table::{Cell, Column, Dialect, Kind, Table, Values};
 
@@ -48,6 +49,14 @@ pub fn read_like(bytes: &[u8], options: &Options, bounds: &Bounds, like: &Table)
     formats::open(bytes, options, bounds, Some(like), |upload| match upload {
         Upload::Rows(sheet) => read_sheet_like(sheet, options, like).map(Sent::Rows),
         Upload::Dataset(reference) => Ok(Sent::Dataset(reference)),
+    })
+}
+
+/// A request's body as JSON.
+pub fn parse_json(bytes: &[u8]) -> Result<serde_json::Value> {
+    serde_json::from_str(&decode(bytes, &Options::default())?).map_err(|cause| {
+        let place = Place { line: Some(cause.line()), ..Place::default() };
+        Error::new(Code::MalformedRequest, format!("The body is not JSON: {cause}.")).at(place)
     })
 }
 

@@ -19,6 +19,7 @@ pub struct Note {
 #[derive(Clone, Copy, PartialEq)]
 pub enum NoteKind {
     Number,
+    Boolean,
     /// A number for each class or cluster.
     List,
     /// 1 for an answer to be wary of, with what is then wrong.

@@ -169,6 +169,11 @@ impl<'a> FitCtx<'a> {
         Self { line: self.line.map(|line| Line { restart: Some(number), ..line }), ..*self }
     }
 
+    /// With other random numbers for each `number`.
+    pub fn reseeded(&self, number: usize) -> Self {
+        Self { seed: self.seed ^ (number as u64).reverse_bits(), ..*self }
+    }
+
     /// A fit that draws no curve.
     pub fn unrecorded(&self) -> Self {
         Self { line: None, ..*self }

@@ -53,7 +53,8 @@ pub struct Encoder {
 enum Coding {
     /// The input is `(value − center) × factor`. Numbers are centred under every scaling: that
     /// changes no distance and no family of models, and keeps far-off values precise in `f32`.
-    Number { fill: f64, center: f64, factor: f64 },
+    /// `origin` is the value that the scaling's textbook form sends to zero.
+    Number { fill: f64, center: f64, factor: f64, origin: f64 },
     /// The code of each input's level, in rising order. A missing cell counts as `fill`:
     /// a level of its own if training had any, and else the commonest.
     OneHot { codes: Vec<u32>, fill: u32 },
@@ -170,6 +171,31 @@ impl Encoder {
         self.codings.iter().flat_map(scalings).collect()
     }
 
+    /// For each input, what to add to undo the centring that angles cannot do with.
+    pub fn offsets(&self) -> Vec<f64> {
+        let offsets = |coding: &Coding| match *coding {
+            Coding::Number { center, origin, .. } if self.scale == Scale::None => {
+                vec![f64::bounded(center - origin)]
+            }
+            Coding::Number { center, factor, origin, .. } => vec![(center - origin) * factor],
+            Coding::OneHot { .. } => vec![0.0; coding.width()],
+        };
+        self.codings.iter().flat_map(offsets).collect()
+    }
+
+    /// For each feature, the places of its inputs.
+    pub fn spans(&self) -> impl Iterator<Item = std::ops::Range<usize>> {
+        self.codings
+            .iter()
+            .scan(0, |end, coding| Some(std::mem::replace(end, *end + coding.width())..*end))
+    }
+
+    /// For each input of a category, its level.
+    pub fn levels<'a>(&self, feature: usize, column: &'a Column) -> Vec<Cell<'a>> {
+        let Coding::OneHot { codes, .. } = &self.codings[feature] else { return Vec::new() };
+        codes.iter().map(|&code| level(column, code)).collect()
+    }
+
     /// Each input's name, and how it is made from the user's units.
     pub fn describe(&self, features: &[Column]) -> Vec<Value> {
         let inputs = self.input_names(features).into_iter().zip(self.scalings());
@@ -230,6 +256,11 @@ impl Coding {
             fill,
             center: if keeps_whole { moments.mean.round() } else { moments.mean },
             factor,
+            origin: match preprocess.scale {
+                Scale::Standard => moments.mean,
+                Scale::Minmax => moments.min,
+                Scale::None => 0.0,
+            },
         }
     }
 
@@ -252,14 +283,15 @@ impl Coding {
     }
 
     fn scale(&self, numbers: &Numbers, rows: &[u32], out: &mut [f64]) {
-        let Self::Number { fill, center, factor } = *self else { return };
+        let Self::Number { fill, center, factor, .. } = *self else { return };
         numbers.gather(rows, out);
         vectorised(
             #[inline(always)]
             || {
                 for value in out {
                     let offset = (if value.is_nan() { fill } else { *value }) - center;
-                    *value = if factor == 0.0 { 0.0 } else { offset * factor };
+                    // Adding zero turns −0 into 0, so that equal points have equal bits.
+                    *value = if factor == 0.0 { 0.0 } else { offset * factor + 0.0 };
                 }
             },
         );

@@ -8,18 +8,20 @@ mod encoder;
 pub mod metrics;
 mod projection;
 mod registry;
+mod space;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use answers::{Answers, Note, NoteKind, Output};
-pub use clustering::{ClusterReport, Clustering};
+pub use clustering::{ClusterReport, Clustering, Cut, NOISE, Partition, cluster_number, means};
 pub use context::{CurvePoint, FitCtx, Monitor};
 pub use data::{Data, Inputs, Names, Target};
 pub use encoder::{Encoder, Impute, Preprocess, Scale};
 pub use projection::Projection;
 pub use registry::{Algorithm, Configured, Fitted, Registry, SavedModel};
+pub use space::{Measure, Remembered, Space};
 
 use crate::error::Result;
 
@@ -49,6 +51,11 @@ pub trait Learner: Send + Sync {
     /// Refuses, at submission, what cannot work on these rows.
     fn check(&self, _data: &Data) -> Result<()> {
         Ok(())
+    }
+
+    /// The scaling for a request that names none.
+    fn usual_scale(&self) -> Scale {
+        Scale::Standard
     }
 
     /// About how many bytes a fit needs at its peak.
@@ -90,6 +97,16 @@ pub trait Model: Save + Send + Sync {
     fn details(&self, names: &Names) -> Result<Value>;
 
     fn clustering(&self) -> Option<&Clustering> {
+        None
+    }
+
+    /// What a clusterer says of its training rows, beside what its clustering does.
+    fn training_notes(&self) -> Vec<Note> {
+        Vec::new()
+    }
+
+    /// The same hierarchy, cut elsewhere.
+    fn cut(&self, _cut: Cut, _ctx: &FitCtx) -> Option<Result<Box<dyn Model>>> {
         None
     }
 

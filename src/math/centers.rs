@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::distance::{PANEL, Panel, Reach, rounding, squared, to_f32, unit_factor};
+use super::distance::{PANEL, Panel, Reach, dot, rounding, squared, to_f32, unit_factor};
+use super::norm::{Norm, term};
 use super::simd::vectorised;
 use super::{flat, grain, row};
 
@@ -45,7 +46,7 @@ impl<'a> Centers<'a> {
     fn measure(&self, points: &Array2<f64>, members: &[u32], scratch: &mut Scratch) {
         scratch.panel.fill(points, members, self.factor);
         let centers: Vec<_> = flat(&self.rounded).chunks(self.rounded.ncols()).collect();
-        scratch.panel.distances(&centers, &mut scratch.reaches);
+        scratch.panel.distances(term::SQUARES, &centers, &mut scratch.reaches);
     }
 
     /// How far a quick `distance` can be from the exact one.
@@ -146,9 +147,15 @@ impl<'a> Centers<'a> {
     }
 
     /// For each point, whether it lies within the radius of more than one centre.
-    pub fn overlaps(&self, points: &Array2<f64>, radii: &[f64]) -> Vec<bool> {
-        let Ok(overlaps) = self.by_panel(points, |members, scratch| {
-            Ok::<_, Infallible>(vectorised(
+    pub fn overlaps<E: Send>(
+        &self,
+        points: &Array2<f64>,
+        radii: &[f64],
+        keep_going: impl Fn() -> Result<(), E> + Sync,
+    ) -> Result<Vec<bool>, E> {
+        self.by_panel(points, |members, scratch| {
+            keep_going()?;
+            Ok(vectorised(
                 #[inline(always)]
                 || {
                     self.measure(points, members, scratch);
@@ -175,22 +182,39 @@ impl<'a> Centers<'a> {
                     })
                 },
             ))
-        });
-        overlaps
+        })
     }
 }
 
-/// The squared distance from each point to the centre that `labels` gives it.
-pub fn distances_to_own(points: &Array2<f64>, centers: &Array2<f64>, labels: &[u32]) -> Vec<f64> {
+/// The distance from each point to the centre that `labels` gives it, or NaN if there is no such centre.
+pub fn distances_to_own(
+    points: &Array2<f64>,
+    centers: &Array2<f64>,
+    labels: &[u32],
+    norm: Norm,
+) -> Vec<f64> {
+    // A mean of equal points misses them by rounding, which must not count as a distance.
+    let roundings: Vec<f64> =
+        flat(centers).chunks(points.ncols()).map(|center| 1e-26 * dot(center, center)).collect();
     flat(points)
         .par_chunks(points.ncols())
         .zip(labels)
         .with_min_len(grain(points.ncols()))
         .map(|(point, &label)| {
-            vectorised(
+            let Some(&rounding) = roundings.get(label as usize) else { return f64::NAN };
+            let square = vectorised(
                 #[inline(always)]
-                || squared(point, row(centers, label as usize)),
-            )
+                || norm.square(point, row(centers, label as usize)),
+            );
+            if square > rounding { norm.distance_of(square) } else { 0.0 }
         })
+        .collect()
+}
+
+/// The squared Euclidean distance from each point to the centre that `labels` gives it.
+pub fn squares_to_own(points: &Array2<f64>, centers: &Array2<f64>, labels: &[u32]) -> Vec<f64> {
+    distances_to_own(points, centers, labels, Norm::Euclidean)
+        .into_iter()
+        .map(|distance| distance * distance)
         .collect()
 }

@@ -1,8 +1,9 @@
-//! Euclidean distances: exact ones in `f64`, and quick ones in `f32` that rule out what is plainly far.
+//! Distances: exact ones in `f64`, and quick ones in `f32` that rule out what is plainly far.
 
 use ndarray::Array2;
 use pulp::{Simd, WithSimd};
 
+use super::norm::term;
 use super::real::{Real, Vector};
 use super::simd::Aligned;
 use super::{prefetch, row};
@@ -96,19 +97,24 @@ impl Panel {
         self.0.as_chunks().0
     }
 
-    /// Fills one of `out` for each of `others`.
-    pub fn distances(&self, others: &[&[f32]], out: &mut [Reach]) {
-        pulp::Arch::new().dispatch(Distances { panel: self, others, out });
+    /// Fills one of `out` for each of `others`, with the squares of the distances that this `term` makes.
+    pub fn distances(&self, term: u8, others: &[&[f32]], out: &mut [Reach]) {
+        let (panel, arch) = (self, pulp::Arch::new());
+        match term {
+            term::SIZES => arch.dispatch(Distances::<{ term::SIZES }> { panel, others, out }),
+            term::LARGEST => arch.dispatch(Distances::<{ term::LARGEST }> { panel, others, out }),
+            _ => arch.dispatch(Distances::<{ term::SQUARES }> { panel, others, out }),
+        }
     }
 }
 
-struct Distances<'a> {
+struct Distances<'a, const TERM: u8> {
     panel: &'a Panel,
     others: &'a [&'a [f32]],
     out: &'a mut [Reach],
 }
 
-impl WithSimd for Distances<'_> {
+impl<const TERM: u8> WithSimd for Distances<'_, TERM> {
     type Output = ();
 
     #[inline(always)]
@@ -124,14 +130,14 @@ impl WithSimd for Distances<'_> {
     }
 }
 
-impl Distances<'_> {
+impl<const TERM: u8> Distances<'_, TERM> {
     /// Serves `COUNT` of the others, and returns `COUNT`.
     #[inline(always)]
     fn tile<S: Simd, const COUNT: usize>(&mut self, simd: S, first: usize) -> usize {
         let mut others: [&[f32]; COUNT] = [&[]; COUNT];
         others.copy_from_slice(&self.others[first..first + COUNT]);
         for at in (0..PANEL / S::F32_LANES).step_by(WIDE) {
-            let sums = squares::<_, _, _, false>(simd, self.panel.coordinates(), at, others);
+            let sums = squares::<_, _, _, TERM>(simd, self.panel.coordinates(), at, others);
             for (i, sums) in sums.iter().enumerate() {
                 S::as_mut_simd_f32s(&mut self.out[first + i]).0[at..at + WIDE]
                     .copy_from_slice(sums);
@@ -145,9 +151,9 @@ impl Distances<'_> {
 pub const WIDE: usize = 4;
 
 /// The squared distances from each of `others` to [`WIDE`] vectors of a panel's points, from vector `at` on.
-/// With `PRODUCTS` it gives dot products: a shorter way to distances, which cancels where points are close.
+/// With the `TERM` of products it gives dot products: a shorter way, which cancels where points are close.
 #[inline(always)]
-pub fn squares<T: Real, S: Simd, const COUNT: usize, const PRODUCTS: bool>(
+pub fn squares<T: Real, S: Simd, const COUNT: usize, const TERM: u8>(
     simd: S,
     coordinates: &[[T; PANEL]],
     at: usize,
@@ -165,9 +171,18 @@ pub fn squares<T: Real, S: Simd, const COUNT: usize, const PRODUCTS: bool>(
             let other = others[i][dimension].splat(simd);
             for j in 0..WIDE {
                 let gap = T::minus(simd, values[j], other);
-                let [a, b] = if PRODUCTS { [values[j], other] } else { [gap, gap] };
-                sums[i][j] = T::fused(simd, [a, b, sums[i][j]]);
+                sums[i][j] = match TERM {
+                    term::PRODUCTS => T::fused(simd, [values[j], other, sums[i][j]]),
+                    term::SIZES => T::plus(simd, T::size(simd, gap), sums[i][j]),
+                    term::LARGEST => T::greater(simd, T::size(simd, gap), sums[i][j]),
+                    _ => T::fused(simd, [gap, gap, sums[i][j]]),
+                };
             }
+        }
+    }
+    if matches!(TERM, term::SIZES | term::LARGEST) {
+        for sum in sums.as_flattened_mut() {
+            *sum = T::times(simd, *sum, *sum);
         }
     }
     sums

@@ -202,6 +202,38 @@ pub fn eigen(matrix: &Array2<f64>) -> Option<(Vec<f64>, Array2<f64>)> {
     Some((values, vectors))
 }
 
+/// `XᵀX` for `points` less `means`.
+pub fn scatter<E: Send>(
+    points: &Array2<f64>,
+    means: &[f64],
+    keep_going: impl Fn() -> Result<(), E> + Sync,
+) -> Result<Array2<f64>, E> {
+    gram(points.dim(), |rows, out: &mut [f64]| {
+        for (at, out) in rows.zip(out.chunks_mut(means.len())) {
+            out.iter_mut()
+                .zip(super::row(points, at))
+                .zip(means)
+                .for_each(|((out, x), mean)| *out = x - mean);
+        }
+        keep_going()
+    })
+}
+
+/// A matrix that gives points of this `covariance` a unit one, and the logarithm of the covariance's determinant.
+/// Directions that do not vary are dropped from both. It works on the correlations, so that no column's unit matters.
+pub fn whitening(covariance: &Array2<f64>) -> Option<(Array2<f64>, f64)> {
+    let shrinks = covariance
+        .diag()
+        .mapv(|variance| if variance > 0.0 { variance.sqrt().recip() } else { 0.0 });
+    let (values, vectors) = eigen(&(covariance * &shrinks * shrinks.view().insert_axis(Axis(1))))?;
+    let gains: ndarray::Array1<f64> = values
+        .iter()
+        .map(|&x| if x > 1e-12 * values[0].max(1.0) { x.sqrt().recip() } else { 0.0 })
+        .collect();
+    let logs = shrinks.iter().chain(&gains).filter(|&&x| x > 0.0).map(|x| -2.0 * x.ln()).sum();
+    Some((vectors * &gains * shrinks.insert_axis(Axis(1)), logs))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -6,11 +6,13 @@
 use ndarray::{Array1, Array2, Axis, s};
 use rayon::prelude::*;
 
-use super::centers::{Centers, distances_to_own};
+use super::centers::{Centers, squares_to_own};
 use super::distance::{PANEL, squared};
+use super::norm::Norm;
 use super::random::Random;
 use super::row;
 use super::seeding::draw;
+use crate::math::pick;
 
 pub struct Lloyd<'a> {
     points: &'a Array2<f64>,
@@ -112,18 +114,18 @@ impl<'a> Lloyd<'a> {
         count: usize,
         random: &mut Random,
     ) -> Vec<(Array1<f64>, f64)> {
-        let gaps = distances_to_own(self.points, &self.centers, &self.labels);
+        let gaps = squares_to_own(self.points, &self.centers, &self.labels);
         let total: f64 = gaps.iter().sum();
         let drawn: Vec<usize> = (0..count).map(|_| draw(&gaps, total, random)).collect();
         let far: Vec<usize> = (0..gaps.len())
             .filter(|&point| gaps[point] * gaps.len() as f64 > FAR * total)
             .collect();
-        let (seeds, first) = (self.points.select(Axis(0), &drawn), self.centers.nrows());
+        let (seeds, first) = (pick(self.points, &drawn), self.centers.nrows());
         let mut tally = Tally::zeros((first + count, self.centers.ncols()));
         tally.sums.slice_mut(s![..first, ..]).assign(&self.tally.sums);
         tally.sizes[..first].copy_from_slice(&self.tally.sizes);
         for (seed, &point) in
-            Centers::new(&seeds).assign(&self.points.select(Axis(0), &far)).into_iter().zip(&far)
+            Centers::new(&seeds).assign(&pick(self.points, &far)).into_iter().zip(&far)
         {
             if squared(row(self.points, point), row(&seeds, seed as usize)) < gaps[point] {
                 tally.record_move(row(self.points, point), self.labels[point], first as u32 + seed);
@@ -137,22 +139,31 @@ impl<'a> Lloyd<'a> {
         self.tally.sizes.contains(&0)
     }
 
+    /// The sum and the number of each cluster's members.
+    pub fn totals(&self) -> (&Array2<f64>, &[isize]) {
+        (&self.tally.sums, &self.tally.sizes)
+    }
+
     /// Moves each centre to the mean of its members.
-    pub fn recenter(&mut self) {
+    pub fn recenter(&mut self, norm: Norm) {
         self.fill_empty_clusters();
-        let (clusters, mut moves) = (self.clusters(), Vec::new());
-        for (mut center, (mean, _)) in std::iter::zip(self.centers.outer_iter_mut(), clusters) {
-            moves.push((&mean - &center).pow2().sum().sqrt());
-            center.assign(&mean);
-        }
+        let (sums, sizes) = self.totals();
+        let mut means = Array2::from_shape_fn(sums.dim(), |at| sums[at] / sizes[at.0] as f64);
+        norm.settle(&mut means);
+        self.move_to(means);
+    }
+
+    pub fn move_to(&mut self, centers: Array2<f64>) {
+        let moves = (&centers - &self.centers).pow2().sum_axis(Axis(1)).sqrt();
         let largest = moves.iter().copied().fold(0.0, f64::max);
         self.drift.iter_mut().zip(&moves).for_each(|(drift, own)| *drift += own + largest);
+        self.centers = centers;
     }
 
     /// An empty cluster takes the point that is farthest from its centre.
     fn fill_empty_clusters(&mut self) {
         while let Some(empty) = self.tally.sizes.iter().position(|&size| size == 0) {
-            let mut gaps = distances_to_own(self.points, &self.centers, &self.labels);
+            let mut gaps = squares_to_own(self.points, &self.centers, &self.labels);
             for (gap, &label) in gaps.iter_mut().zip(&self.labels) {
                 *gap = if self.tally.sizes[label as usize] > 1 { *gap } else { -1.0 };
             }
@@ -181,7 +192,7 @@ mod tests {
                 let centers = Centers::new(&lloyd.centers);
                 let plain = (0..5000).map(|point| centers.exactly_nearest(row(&points, point)));
                 assert_eq!(lloyd.labels, plain.collect::<Vec<_>>());
-                lloyd.recenter();
+                lloyd.recenter(Norm::Euclidean);
             }
         }
     }
@@ -191,7 +202,7 @@ mod tests {
         let points = ndarray::array![[0.0], [1.0], [9.0]];
         let mut lloyd = Lloyd::new(&points, ndarray::array![[0.0], [100.0]]);
         lloyd.assign(|| Ok::<(), ()>(())).unwrap();
-        lloyd.recenter();
+        lloyd.recenter(Norm::Euclidean);
         assert_eq!(lloyd.centers, ndarray::array![[0.5], [9.0]]);
     }
 }

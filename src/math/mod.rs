@@ -4,6 +4,7 @@
 //! and partial sums are added in order. So a result is the same on any number of threads.
 
 pub mod centers;
+pub mod centroids;
 pub mod dense;
 pub mod distance;
 pub mod lbfgs;
@@ -11,6 +12,7 @@ pub mod linalg;
 pub mod lloyd;
 pub mod moments;
 pub mod neighbors;
+pub mod norm;
 pub mod optimizer;
 pub mod panels;
 pub mod radial;
@@ -18,8 +20,8 @@ pub mod random;
 pub mod real;
 pub mod ridge;
 pub mod seeding;
+pub mod sets;
 pub mod simd;
-mod sketch;
 pub mod small;
 pub mod twins;
 
@@ -63,6 +65,14 @@ pub fn flat<T>(matrix: &ndarray::Array2<T>) -> &[T] {
 
 pub fn flat_mut<T>(matrix: &mut ndarray::Array2<T>) -> &mut [T] {
     matrix.as_slice_mut().expect("matrices are made in row order")
+}
+
+/// A matrix of these `rows`. It is several times as quick as ndarray's `select`.
+pub fn pick<T: Copy>(matrix: &ndarray::Array2<T>, rows: &[usize]) -> ndarray::Array2<T> {
+    let mut values = Vec::with_capacity(rows.len() * matrix.ncols());
+    rows.iter().for_each(|&at| values.extend_from_slice(row(matrix, at)));
+    ndarray::Array2::from_shape_vec((rows.len(), matrix.ncols()), values)
+        .expect("the rows are whole")
 }
 
 #[inline(always)]

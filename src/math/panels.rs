@@ -6,6 +6,7 @@ use pulp::{Simd, WithSimd};
 
 use super::distance::{PANEL, WIDE, squares};
 use super::flat;
+use super::norm::{Norm, term};
 use super::real::{Real, Vector};
 use super::simd::Aligned;
 
@@ -26,14 +27,23 @@ impl<T: Real> Panels<T> {
     /// Holds `points` times `factor`.
     pub fn new(points: &Array2<f64>, factor: f64) -> Self {
         let width = points.ncols();
-        let mut coordinates = Aligned::zeros(points.nrows().next_multiple_of(PANEL) * width);
-        let runs = coordinates.as_chunks_mut::<PANEL>().0;
+        let coordinates = Aligned::zeros(points.nrows().next_multiple_of(PANEL) * width);
+        let mut panels = Self { coordinates, width };
         for (at, point) in flat(points).chunks(width).enumerate() {
-            for (run, value) in runs[at / PANEL * width..].iter_mut().zip(point) {
-                run[at % PANEL] = T::of(value * factor);
-            }
+            panels.set(at, point.iter().map(|value| T::of(value * factor)));
         }
-        Self { coordinates, width }
+        panels
+    }
+
+    pub fn set(&mut self, at: usize, point: impl Iterator<Item = T>) {
+        let runs = &mut self.coordinates.as_chunks_mut::<PANEL>().0[at / PANEL * self.width..];
+        runs.iter_mut().zip(point).for_each(|(run, value)| run[at % PANEL] = value);
+    }
+
+    pub fn point(&self, at: usize) -> Vec<T> {
+        let runs =
+            &self.coordinates.as_chunks::<PANEL>().0[at / PANEL * self.width..][..self.width];
+        runs.iter().map(|run| run[at % PANEL]).collect()
     }
 
     pub fn width(&self) -> usize {
@@ -43,7 +53,7 @@ impl<T: Real> Panels<T> {
     /// For each of `points`, fills its `out` with the [`squares`] of the panels from `first` on,
     /// after `finish`, which also gets the place of the vector among all.
     #[inline(always)]
-    pub fn measure<S: Simd, const COUNT: usize, const PRODUCTS: bool>(
+    pub fn measure<S: Simd, const COUNT: usize, const TERM: u8>(
         &self,
         simd: S,
         (points, first): ([&[T]; COUNT], usize),
@@ -54,7 +64,7 @@ impl<T: Real> Panels<T> {
         let runs = self.coordinates.as_chunks::<PANEL>().0;
         for at in (0..out[0].len()).step_by(WIDE) {
             let panel = &runs[(first + at / each) * self.width..][..self.width];
-            let sums = squares::<_, _, _, PRODUCTS>(simd, panel, at % each, points);
+            let sums = squares::<_, _, _, TERM>(simd, panel, at % each, points);
             for (out, sums) in out.iter_mut().zip(sums) {
                 for (lane, out) in out[at..at + WIDE].iter_mut().enumerate() {
                     *out = finish(sums[lane], first * each + at + lane);
@@ -62,30 +72,51 @@ impl<T: Real> Panels<T> {
             }
         }
     }
+}
 
-    /// Fills `out`, which holds whole panels, with the distances from `point`.
-    pub fn distances(&self, point: &[T], out: &mut Aligned<T>) {
-        pulp::Arch::new().dispatch(Distances { panels: self, point, out });
+impl Panels<f64> {
+    /// Fills `out`, which holds whole panels, with the distances from `point` to the panels from `first` on.
+    pub fn distances(&self, norm: Norm, (point, first): (&[f64], usize), out: &mut [f64]) {
+        let (panels, arch) = (self, pulp::Arch::new());
+        match norm {
+            Norm::Minkowski(_) => {
+                (first * PANEL..)
+                    .zip(out)
+                    .for_each(|(at, out)| *out = norm.distance(point, &self.point(at)));
+            }
+            Norm::Manhattan => {
+                arch.dispatch(Distances::<{ term::SIZES }> { panels, norm, point, first, out })
+            }
+            Norm::Chebyshev => {
+                arch.dispatch(Distances::<{ term::LARGEST }> { panels, norm, point, first, out })
+            }
+            _ => arch.dispatch(Distances::<{ term::SQUARES }> { panels, norm, point, first, out }),
+        }
     }
 }
 
-struct Distances<'a, T> {
-    panels: &'a Panels<T>,
-    point: &'a [T],
-    out: &'a mut [T],
+struct Distances<'a, const TERM: u8> {
+    panels: &'a Panels<f64>,
+    norm: Norm,
+    point: &'a [f64],
+    first: usize,
+    out: &'a mut [f64],
 }
 
-impl<T: Real> WithSimd for Distances<'_, T> {
+impl<const TERM: u8> WithSimd for Distances<'_, TERM> {
     type Output = ();
 
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) {
-        self.panels.measure::<_, _, false>(
+        let (is_angular, half) = (self.norm == Norm::Angular, simd.splat_f64s(0.5));
+        self.panels.measure::<_, _, TERM>(
             simd,
-            ([self.point], 0),
+            ([self.point], self.first),
             [cast_slice_mut(self.out)],
             #[inline(always)]
-            |square, _| T::root(simd, square),
+            |square, _| {
+                if is_angular { simd.mul_f64s(square, half) } else { simd.sqrt_f64s(square) }
+            },
         );
     }
 }

@@ -10,6 +10,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::distance::{PANEL, WIDE, dot, unit_factor};
+use super::norm::term;
 use super::panels::{Panels, padded, panel_dot, panel_least};
 use super::real::{Real, Vector};
 use super::simd::Aligned;
@@ -145,7 +146,7 @@ impl<T: Real> Units<T> {
     ) {
         if let Some(squares) = &self.squares {
             let squares: &[Vector<T, S>] = cast_slice(squares);
-            return self.centers.measure::<_, _, true>(
+            return self.centers.measure::<_, _, { term::PRODUCTS }>(
                 simd,
                 points_and_first,
                 out,
@@ -154,7 +155,7 @@ impl<T: Real> Units<T> {
             );
         }
         let gains: &[Vector<T, S>] = cast_slice(&self.gains);
-        self.centers.measure::<_, _, false>(
+        self.centers.measure::<_, _, { term::SQUARES }>(
             simd,
             points_and_first,
             out,

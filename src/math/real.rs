@@ -21,9 +21,11 @@ pub trait Real: ndarray::NdFloat + faer::traits::ComplexField + Pod {
     fn times<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn over<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     fn lesser<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
+    fn greater<S: Simd>(simd: S, a: Self::Vector<S>, b: Self::Vector<S>) -> Self::Vector<S>;
     /// `a × b + c`
     fn fused<S: Simd>(simd: S, a_b_c: [Self::Vector<S>; 3]) -> Self::Vector<S>;
     fn root<S: Simd>(simd: S, a: Self::Vector<S>) -> Self::Vector<S>;
+    fn size<S: Simd>(simd: S, a: Self::Vector<S>) -> Self::Vector<S>;
     fn total<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
     fn least<S: Simd>(simd: S, a: Self::Vector<S>) -> Self;
 
@@ -50,7 +52,7 @@ macro_rules! real {
     (
         $float:ty: $vector:ident, series: $series:expr, floor: $floor:literal,
         binary: [$($name:ident = $binary:ident),*],
-        $splat:ident, $fused:ident, $root:ident, $total:ident, $least:ident,
+        $splat:ident, $fused:ident, $root:ident, $size:ident, $total:ident, $least:ident,
         bits: $splat_bits:ident, $add_bits:ident, $mul_bits:ident
     ) => {
         impl Real for $float {
@@ -87,6 +89,11 @@ macro_rules! real {
             }
 
             #[inline(always)]
+            fn size<S: Simd>(simd: S, a: S::$vector) -> S::$vector {
+                simd.$size(a)
+            }
+
+            #[inline(always)]
             fn total<S: Simd>(simd: S, a: S::$vector) -> Self {
                 simd.$total(a)
             }
@@ -118,14 +125,14 @@ macro_rules! real {
 
 real!(
     f32: f32s, series: FITTED, floor: 60.0,
-    binary: [plus = add_f32s, minus = sub_f32s, times = mul_f32s, over = div_f32s, lesser = min_f32s],
-    splat_f32s, mul_add_e_f32s, sqrt_f32s, reduce_sum_f32s, reduce_min_f32s,
+    binary: [plus = add_f32s, minus = sub_f32s, times = mul_f32s, over = div_f32s, lesser = min_f32s, greater = max_f32s],
+    splat_f32s, mul_add_e_f32s, sqrt_f32s, abs_f32s, reduce_sum_f32s, reduce_min_f32s,
     bits: splat_u32s, add_u32s, mul_u32s
 );
 real!(
     f64: f64s, series: taylor::<14>(), floor: 500.0,
-    binary: [plus = add_f64s, minus = sub_f64s, times = mul_f64s, over = div_f64s, lesser = min_f64s],
-    splat_f64s, mul_add_e_f64s, sqrt_f64s, reduce_sum_f64s, reduce_min_f64s,
+    binary: [plus = add_f64s, minus = sub_f64s, times = mul_f64s, over = div_f64s, lesser = min_f64s, greater = max_f64s],
+    splat_f64s, mul_add_e_f64s, sqrt_f64s, abs_f64s, reduce_sum_f64s, reduce_min_f64s,
     bits: splat_u64s, add_u64s, mul_u64s
 );
 

@@ -1,6 +1,6 @@
 //! Where k-means starts: k-means++ seeds (Arthur and Vassilvitskii, 2007).
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use rand::RngExt;
 use rayon::prelude::*;
 
@@ -8,6 +8,7 @@ use super::distance::squared;
 use super::random::Random;
 use super::simd::vectorised;
 use super::{flat, grain, row};
+use crate::math::pick;
 
 /// A position, with a chance in proportion to its gap. `total` is the sum of the gaps.
 pub fn draw(gaps: &[f64], total: f64, random: &mut Random) -> usize {
@@ -56,7 +57,7 @@ pub fn spread_out<E>(
         chosen.push(best.1);
         (total, gaps) = (best.0, best.2);
     }
-    Ok(points.select(Axis(0), &chosen))
+    Ok(pick(points, &chosen))
 }
 
 /// Joins clusters, each a mean and a size, until `k` are left. The pairs that add

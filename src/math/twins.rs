@@ -1,8 +1,9 @@
 //! Points that are equal.
 
-use ndarray::{Array2, Axis};
+use ndarray::Array2;
 
 use super::row;
+use crate::math::pick;
 
 pub struct Twins {
     /// The first of each set of equal points.
@@ -24,7 +25,7 @@ impl Twins {
     }
 
     pub fn distinct(&self, points: &Array2<f64>) -> Array2<f64> {
-        points.select(Axis(0), &self.firsts)
+        pick(points, &self.firsts)
     }
 
     pub fn sizes(&self) -> Vec<f64> {

@@ -12,7 +12,7 @@ use crate::algorithms::{Nested, REGISTRY};
 use crate::error::{Code, Error, Result};
 use crate::learn::metrics::{ClassificationScores, RegressionScores, Scores};
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Monitor, Names, Output,
+    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Model, Monitor, Names, Output,
     Preprocess, Projection, Scale, Shape, Target, Task,
 };
 use crate::limits::Limits;
@@ -49,6 +49,10 @@ impl Recipe {
                 .map(|x| x.configure("/preprocess/extract", Task::Transform))
                 .transpose()?,
         })
+    }
+
+    pub fn scale(&self, asked: Option<Scale>) -> Scale {
+        asked.unwrap_or_else(|| self.last.learner.usual_scale())
     }
 
     pub fn check(&self, data: &Data) -> Result<()> {
@@ -112,7 +116,7 @@ fn component_columns(components: &Array2<f64>, rows: &[u32]) -> Vec<Column> {
 
 impl Chain {
     /// Gives `ask` what the last model knows `inputs` as.
-    fn through<T>(
+    pub fn through<T>(
         &self,
         inputs: &Inputs,
         ctx: &FitCtx,
@@ -134,9 +138,13 @@ impl Chain {
         }
     }
 
-    /// Every answer passes here, so none is ever NaN or infinite.
     pub fn answer(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
-        let answers = self.through(inputs, ctx, |inputs| self.last.predict(inputs, ctx))??;
+        self.answer_by(&*self.last, inputs, ctx)
+    }
+
+    /// With `last` in the place of its own. Every answer passes here, so none is ever NaN or infinite.
+    pub fn answer_by(&self, last: &dyn Model, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+        let answers = self.through(inputs, ctx, |inputs| last.predict(inputs, ctx))??;
         match answers.output.first_not_finite() {
             None => Ok(answers),
             Some(at) => Err(Error::data(format!(

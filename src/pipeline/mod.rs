@@ -9,9 +9,11 @@ mod predictor;
 mod request;
 mod split;
 mod train;
+mod view;
 
 pub use plan::{Description, Plan};
 pub use predictions::{Predictions, PredictionsJson};
-pub use predictor::Predictor;
-pub use request::Train;
+pub use predictor::{Predictor, Viewed};
+pub use request::{Preprocess, TargetNames, Test, Train};
 pub use train::{Metrics, Trained};
+pub use view::{Cutting, Distances, View};

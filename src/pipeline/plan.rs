@@ -95,7 +95,10 @@ impl<'a> Plan<'a> {
             classes: (goal.task == Task::Classification)
                 .then(|| goal.outputs().into_iter().map(Cell::to_json).collect()),
             params: recipe.last.params.clone(),
-            preprocess: request.preprocess.clone(),
+            preprocess: Preprocess {
+                scale: Some(recipe.scale(request.preprocess.scale)),
+                ..request.preprocess.clone()
+            },
             test: request.test.resolved(asked_method.unwrap_or(usual_method), goal.task),
             group: group.map(|at| column(at).name.clone()),
             order_by: order_by.map(|at| column(at).name.clone()),
@@ -148,7 +151,7 @@ impl<'a> Plan<'a> {
         Data {
             inputs: Inputs { columns: &self.features, rows },
             target,
-            preprocess: learn::Preprocess { scale, impute },
+            preprocess: learn::Preprocess { scale: scale.unwrap_or_default(), impute },
         }
     }
 

@@ -7,20 +7,23 @@ use serde_json::{Map, Value};
 
 use super::goal::Goal;
 use crate::error::{Result, Warning};
-use crate::learn::{Answers, Note, NoteKind, Output, Projection, Task};
+use crate::ingest::unique_names;
+use crate::learn::{Answers, Note, NoteKind, Output, Projection, Task, cluster_number};
 use crate::math::{argmax, flat, row};
-use crate::table::{Cell, CsvWriter, Kind};
+use crate::table::{Cell, CsvWriter, Kind, Table};
 
 pub struct Predictions<'a> {
     goal: &'a Goal,
     output: Output,
     notes: Vec<Note>,
+    /// A table whose columns CSV shows too, and the row of it that each answer is for.
+    source: Option<(&'a Table, Vec<u32>)>,
 }
 
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Predictions")]
 pub struct PredictionsJson<'a> {
-    /// For each row, in order: a class, a number, a cluster, or a list of targets or of components.
+    /// For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.
     #[schemars(with = "Vec<Value>")]
     predictions: Decisions<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -29,7 +32,7 @@ pub struct PredictionsJson<'a> {
     /// For each row, the probability of each of `classes`.
     #[serde(skip_serializing_if = "Option::is_none")]
     probabilities: Option<Vec<&'a [f64]>>,
-    /// An algorithm may add lists with an item for each row, such as `clamped` or `mode`.
+    /// An algorithm may add lists with an item for each row, such as a clusterer's `distance`, `outlier` and `outside`.
     #[serde(flatten)]
     #[schemars(with = "Map<String, Value>")]
     notes: Notes<'a>,
@@ -40,7 +43,9 @@ struct Decisions<'a>(&'a Predictions<'a>);
 impl Serialize for Decisions<'_> {
     fn serialize<S: Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
         match &self.0.output {
-            Output::Clusters(clusters) => clusters.serialize(to),
+            Output::Clusters(clusters) => {
+                to.collect_seq(clusters.iter().map(|&x| cluster_number(x) as i64))
+            }
             Output::Numbers(values) if self.0.is_one_number(values) => flat(values).serialize(to),
             Output::Numbers(values) => to.collect_seq(flat(values).chunks(values.ncols())),
             Output::Probabilities(shares) => to.collect_seq(
@@ -69,13 +74,21 @@ impl Serialize for Note {
 }
 
 fn cells(note: &Note, at: usize) -> impl Iterator<Item = Cell<'_>> {
-    let kind = if matches!(note.kind, NoteKind::Flag(_)) { Kind::Boolean } else { Kind::Number };
+    let kind = if matches!(note.kind, NoteKind::Flag(_) | NoteKind::Boolean) {
+        Kind::Boolean
+    } else {
+        Kind::Number
+    };
     row(&note.values, at).iter().map(move |&value| Cell::of_number(kind, value))
 }
 
 impl<'a> Predictions<'a> {
     pub(super) fn new(goal: &'a Goal, Answers { output, notes }: Answers) -> Self {
-        Self { goal, output, notes }
+        Self { goal, output, notes, source: None }
+    }
+
+    pub(super) fn beside(self, source: Option<(&'a Table, Vec<u32>)>) -> Self {
+        Self { source, ..self }
     }
 
     /// One for each flag that some row has.
@@ -121,11 +134,16 @@ impl<'a> Predictions<'a> {
         };
         for note in &self.notes {
             header.extend(match note.kind {
+                NoteKind::List if outputs.is_empty() => (0..note.values.ncols())
+                    .map(|cluster| format!("{}_{cluster}", note.name))
+                    .collect(),
                 NoteKind::List => each(note.name),
                 _ => vec![note.name.to_owned()],
             });
         }
-        header
+        let columns = self.source.iter().flat_map(|source| &source.0.columns);
+        header.extend(columns.map(|column| column.name.clone()));
+        unique_names(&header.iter().map(Into::into).collect::<Vec<_>>()).0
     }
 
     pub fn to_csv(&self) -> Result<Vec<u8>> {
@@ -141,10 +159,17 @@ impl<'a> Predictions<'a> {
                     (Some(self.goal.class(argmax(row(shares, at)))), row(shares, at))
                 }
                 Output::Numbers(values) => (None, row(values, at)),
-                Output::Clusters(clusters) => (Some(Cell::Number(clusters[at].into())), &[][..]),
+                Output::Clusters(clusters) => {
+                    (Some(Cell::Number(cluster_number(clusters[at]))), &[][..])
+                }
             };
             let answer = first.into_iter().chain(numbers.iter().copied().map(Cell::Number));
-            csv.row(answer.chain(self.notes.iter().flat_map(|note| cells(note, at))))?;
+            let source = self.source.iter().flat_map(|(table, rows)| {
+                table.columns.iter().map(|column| column.cell(rows[at] as usize))
+            });
+            csv.row(
+                answer.chain(self.notes.iter().flat_map(|note| cells(note, at))).chain(source),
+            )?;
         }
         csv.finish()
     }

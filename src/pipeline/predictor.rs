@@ -3,12 +3,15 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Predictions;
 use super::chain::Chain;
 use super::goal::{Goal, Truth};
+use super::{Distances, Predictions, View};
 use crate::error::{Code, Error, Result, Warning, listed, quoted};
+use crate::ingest::conform;
 use crate::learn::metrics::Scores;
-use crate::learn::{ClusterReport, Clustering, Footprint, Inputs, Monitor, Names, Output, Task};
+use crate::learn::{
+    ClusterReport, Clustering, Footprint, Inputs, Model, Monitor, Names, Note, Task,
+};
 use crate::table::{Cell, Column, Kind, Table, Values};
 
 #[derive(Serialize, Deserialize)]
@@ -47,14 +50,25 @@ impl Predictor {
         }
     }
 
-    /// `table` starts with columns like [`features`](Self::features).
-    pub fn predict(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Predictions<'_>> {
-        let rows: Vec<u32> = (0..table.rows as u32).collect();
-        let inputs = Inputs { columns: &self.feature_columns(table, warnings), rows: &rows };
-        let answers = self.model.answer(&inputs, &Monitor::default().context(0))?;
-        let predictions = Predictions::new(&self.goal, answers);
-        warnings.extend(predictions.warnings());
-        Ok(predictions)
+    /// The model as a request wants to see it.
+    pub fn view(&self, view: View) -> Result<Viewed<'_>> {
+        let monitor = Monitor::default();
+        let recut = |cut| {
+            self.clustering()?;
+            let detail = "Only a hierarchy can be cut anew. Train again with another `k`, or use `agglomerative`.";
+            let outcome = self
+                .model
+                .last
+                .cut(cut, &monitor.context(0))
+                .ok_or_else(|| Error::new(Code::InvalidRequest, detail))?;
+            outcome.map_err(|error| Error::new(error.code, error.detail))
+        };
+        let all_distances = view.distances == Distances::All && self.clustering().map(|_| true)?;
+        Ok(Viewed {
+            predictor: self,
+            recut: view.cutting.cut()?.map(recut).transpose()?,
+            all_distances,
+        })
     }
 
     /// The columns that an evaluation needs: the features, and then the targets.
@@ -94,16 +108,7 @@ impl Predictor {
         self.model.details(&Names { features: &self.features.columns, outputs: &outputs })
     }
 
-    pub fn clusters(&self) -> Result<ClusterReport> {
-        Ok(self.clustering()?.report(&self.model.last_features(&self.features.columns)))
-    }
-
-    /// The cluster of each training row.
-    pub fn assignments(&self) -> Result<Predictions<'_>> {
-        Ok(Predictions::new(&self.goal, Output::Clusters(self.clustering()?.assignments()).into()))
-    }
-
-    fn clustering(&self) -> Result<&Clustering> {
+    pub fn clustering(&self) -> Result<&Clustering> {
         self.model.last.clustering().ok_or_else(|| {
             let detail = format!(
                 "This is a {} model, so it has no clusters. See its `details`.",
@@ -148,5 +153,77 @@ impl Predictor {
             }
         }
         table.columns[..self.features.columns.len()].iter().collect()
+    }
+}
+
+pub struct Viewed<'a> {
+    predictor: &'a Predictor,
+    recut: Option<Box<dyn Model>>,
+    all_distances: bool,
+}
+
+impl<'a> Viewed<'a> {
+    fn model(&self) -> &dyn Model {
+        self.recut.as_deref().unwrap_or(&*self.predictor.model.last)
+    }
+
+    fn clustering(&self) -> Result<&Clustering> {
+        self.model().clustering().map_or_else(|| self.predictor.clustering(), Ok)
+    }
+
+    /// The memory that each row of an answer needs.
+    pub fn bytes_per_row(&self) -> usize {
+        let centers =
+            self.model().clustering().filter(|_| self.all_distances).map_or(0, Clustering::count);
+        self.predictor.footprint().bytes_per_row + 48 * centers
+    }
+
+    /// `table` starts with columns like the predictor's `features`.
+    pub fn predict(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Predictions<'a>> {
+        let (Predictor { goal, model, .. }, rows) =
+            (self.predictor, Vec::from_iter(0..table.rows as u32));
+        let inputs =
+            Inputs { columns: &self.predictor.feature_columns(table, warnings), rows: &rows };
+        let mut answers = model.answer_by(self.model(), &inputs, &Monitor::default().context(0))?;
+        answers.notes.extend(self.center_distances(&inputs)?);
+        let predictions = Predictions::new(goal, answers);
+        warnings.extend(predictions.warnings());
+        Ok(predictions)
+    }
+
+    fn center_distances(&self, inputs: &Inputs) -> Result<Option<Note>> {
+        let measure = || {
+            let (clustering, monitor) = (self.clustering()?, Monitor::default());
+            self.predictor
+                .model
+                .through(inputs, &monitor.context(0), |inputs| clustering.center_distances(inputs))
+        };
+        self.all_distances.then(measure).transpose()
+    }
+
+    pub fn clusters(&self) -> Result<ClusterReport> {
+        Ok(self
+            .clustering()?
+            .report(&self.predictor.model.last_features(&self.predictor.features.columns)))
+    }
+
+    /// The cluster of each training row. `dataset` is the one that they are from, unless it is gone.
+    pub fn assignments(&self, dataset: Option<&'a Table>) -> Result<Predictions<'a>> {
+        let clustering = self.clustering()?;
+        let (mut answers, rows) = (clustering.assignments(), clustering.offsets());
+        answers.notes.extend(self.model().training_notes());
+        if self.all_distances {
+            let detail = "The dataset has been deleted, so its rows cannot be measured again. Send them to `predict` with `distances=all`.";
+            let table = conform(
+                dataset.ok_or_else(|| Error::new(Code::Conflict, detail))?,
+                &self.predictor.features,
+            )?;
+            answers.notes.extend(self.center_distances(&Inputs {
+                columns: &Vec::from_iter(&table.columns),
+                rows: &rows,
+            })?);
+        }
+        Ok(Predictions::new(&self.predictor.goal, answers)
+            .beside(dataset.map(|table| (table, rows))))
     }
 }

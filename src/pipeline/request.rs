@@ -55,7 +55,8 @@ pub enum TargetNames {
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Preprocess {
-    pub scale: Scale,
+    /// Default: `standard`, unless the algorithm's parameters say otherwise.
+    pub scale: Option<Scale>,
     pub impute: Impute,
     /// A transform of the scaled features, whose components the algorithm then learns from.
     #[serde(skip_serializing_if = "Option::is_none")]

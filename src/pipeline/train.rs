@@ -8,7 +8,6 @@ use super::chain::Chain;
 use super::goal::Truth;
 use super::split::Split;
 use super::{Description, Plan, Predictor};
-use crate::codec;
 use crate::error::{Error, Result};
 use crate::learn::metrics::Scores;
 use crate::learn::{FitCtx, Inputs, Monitor, Output, Target};
@@ -31,8 +30,6 @@ pub struct Metrics {
 pub struct Trained {
     pub description: Description,
     pub predictor: Predictor,
-    /// The predictor, as it is stored.
-    pub bytes: Vec<u8>,
 }
 
 /// Answers for rows, beside the baseline's for the same rows.
@@ -105,7 +102,7 @@ impl Plan<'_> {
         description.warnings.extend(monitor.warnings());
         let trained_on = Inputs { columns: &self.features, rows: &rows };
         let predictor = Predictor::new(schema, &trained_on, self.goal, model);
-        Ok(Trained { description, bytes: codec::encode(&predictor)?, predictor })
+        Ok(Trained { description, predictor })
     }
 
     fn fit(&self, rows: &[u32], ctx: &FitCtx) -> Result<Chain> {

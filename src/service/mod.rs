@@ -6,6 +6,7 @@ mod cache;
 mod datasets;
 mod evaluations;
 mod housekeeping;
+mod instant;
 mod jobs;
 mod models;
 mod predictions;
@@ -17,12 +18,14 @@ mod workers;
 use std::path::Path;
 use std::sync::Arc;
 
+use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use access::{AdminToken, User};
 pub use budget::Admission;
 pub use datasets::RowsJson;
+pub use instant::{ClusterRequest, Clustered, USE_A_JOB};
 pub use jobs::{JobEvent, Started};
 pub use predictions::{Answer, Details, Format, Rendered};
 pub use rows::Payload;
@@ -47,6 +50,7 @@ pub struct Shared {
     admin: AdminToken,
     store: Store,
     workers: Workers,
+    instant_turns: Arc<Semaphore>,
     budget: Budget,
     tables: Cache<Table>,
     predictors: Cache<Predictor>,
@@ -76,6 +80,7 @@ impl Service {
         let service = Self(Arc::new(Shared {
             store: Store::open(database).await?,
             workers: Workers::new(threads),
+            instant_turns: Semaphore::new(instant::TURNS).into(),
             tables: Cache::new(budget.per_cache, Table::memory),
             predictors: Cache::new(budget.per_cache, |predictor| predictor.footprint().bytes),
             references: References::default(),

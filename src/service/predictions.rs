@@ -5,10 +5,11 @@ use std::sync::Arc;
 use schemars::JsonSchema;
 use serde::Serialize;
 
+use super::budget::Loan;
 use super::references::Resolved;
 use super::{Payload, Service, User};
-use crate::error::{Error, Result, Warning};
-use crate::pipeline::{Predictions, Predictor};
+use crate::error::{Code, Error, Result, Warning};
+use crate::pipeline::{Cutting, Distances, Predictions, Predictor, View, Viewed};
 use crate::table::Table;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -83,18 +84,19 @@ impl Service {
         user: User,
         reference: &str,
         payload: Payload,
-        format: Format,
+        (view, format): (View, Format),
     ) -> Result<Rendered> {
         let (mut reply, predictor) = self.open_model(user, reference).await?;
         let rows = self.rows_like(user, payload, Features(predictor.clone())).await?;
         reply.warnings.extend(rows.warnings);
         let (table, footprint) = (rows.table, predictor.footprint());
-        let loan = self.budget.borrow_now(table.rows as f64 * footprint.bytes_per_row as f64)?;
         let operations =
             table.rows.saturating_mul(footprint.work_per_row + 16 * footprint.bytes_per_row);
+        let service = self.clone();
         self.workers
-            .run_sized(operations, move || {
-                let (_loan, predictions) = (loan, predictor.predict(&table, &mut reply.warnings)?);
+            .run_sized(if view.is_plain() { operations } else { usize::MAX }, move || {
+                let (viewed, _loan) = service.view(&predictor, view, table.rows)?;
+                let predictions = viewed.predict(&table, &mut reply.warnings)?;
                 reply.predictions(&predictions, format)
             })
             .await
@@ -105,19 +107,66 @@ impl Service {
         self.workers.run(move || reply.json(Details(predictor.details()?))).await
     }
 
-    pub async fn clusters(&self, user: User, reference: &str) -> Result<Rendered> {
-        let (reply, predictor) = self.open_model(user, reference).await?;
-        self.workers.run(move || reply.json(predictor.clusters()?)).await
+    pub async fn clusters(
+        &self,
+        user: User,
+        reference: &str,
+        cutting: Cutting,
+    ) -> Result<Rendered> {
+        let ((reply, predictor), service) = (self.open_model(user, reference).await?, self.clone());
+        self.workers
+            .run(move || reply.json(service.view(&predictor, cutting.into(), 0)?.0.clusters()?))
+            .await
     }
 
     pub async fn assignments(
         &self,
         user: User,
         reference: &str,
-        format: Format,
+        (view, format): (View, Format),
     ) -> Result<Rendered> {
-        let (reply, predictor) = self.open_model(user, reference).await?;
-        self.workers.run(move || reply.predictions(&predictor.assignments()?, format)).await
+        let ((mut reply, predictor), service) =
+            (self.open_model(user, reference).await?, self.clone());
+        let (rows, mut dataset) = (predictor.clustering()?.rows(), None);
+        if format == Format::Csv || view.distances == Distances::All {
+            let model = self
+                .store
+                .model(&reply.model)
+                .await?
+                .ok_or_else(|| Error::gone("model", reference))?;
+            match self.table(&model.dataset).await {
+                Err(error) if error.code == Code::NotFound => {
+                    reply.warnings.push(Warning::new(
+                        "dataset_deleted",
+                        "The dataset has been deleted, so its columns are left out.",
+                    ));
+                }
+                table => dataset = Some(table?),
+            }
+        }
+        self.workers
+            .run(move || {
+                let (viewed, _loan) = service.view(&predictor, view, rows)?;
+                reply.predictions(&viewed.assignments(dataset.as_deref())?, format)
+            })
+            .await
+    }
+
+    /// Also borrows the memory for a new cut, and for answering so many `rows`.
+    fn view<'a>(
+        &self,
+        predictor: &'a Predictor,
+        view: View,
+        rows: usize,
+    ) -> Result<(Viewed<'a>, Loan)> {
+        let _cutting = self.budget.borrow_now(if view.is_plain() {
+            0.0
+        } else {
+            2.0 * predictor.footprint().bytes as f64
+        })?;
+        let viewed = predictor.view(view)?;
+        let loan = self.budget.borrow_now(rows as f64 * viewed.bytes_per_row() as f64)?;
+        Ok((viewed, loan))
     }
 
     async fn open_model(&self, user: User, reference: &str) -> Result<(Rendered, Arc<Predictor>)> {

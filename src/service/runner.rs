@@ -118,9 +118,11 @@ impl Service {
     ) -> Result<()> {
         let ((table, test_table), service) = (self.training_tables(&request).await?, self.clone());
         let fit = self.workers.run_job(move || {
-            Plan::new(&request, (&table, test_table.as_deref()), &service.limits)?.run(&monitor)
+            let trained = Plan::new(&request, (&table, test_table.as_deref()), &service.limits)?
+                .run(&monitor)?;
+            Ok((codec::encode(&trained.predictor)?, trained))
         });
-        let Trained { description, predictor, bytes } = fit.await?;
+        let (bytes, Trained { description, predictor }) = fit.await?;
         self.predictors.insert(&order.model, predictor).await;
         let ending = self.board.ending(&order.id, Status::Succeeded, None);
         let is_kept = self.store.complete_model(order, &description, bytes, &ending).await;

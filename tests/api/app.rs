@@ -154,6 +154,11 @@ impl App {
         self.post(&path(model, "/predict"), rows).await.expect(200)
     }
 
+    /// `query` is empty, or starts with `?`.
+    pub async fn assignments(&self, model: &Value, query: &str) -> Value {
+        self.get(&path(model, &format!("/assignments{query}"))).await.expect(200)
+    }
+
     pub async fn details(&self, model: &Value) -> Value {
         self.get(&path(model, "/details")).await.expect(200)
     }

@@ -42,13 +42,20 @@ async fn defaults_learn_and_answers_survive_a_crash_bit_for_bit() {
             "classification" => ("test", "accuracy", 0.95),
             "regression" => ("test", "r2", 0.8),
             "transform" => ("train", "explained_variance", 0.94),
-            _ => ("train", "adjusted_rand", 0.3),
+            _ => ("train", "nmi", 0.35),
         };
         assert!(number(&model["metrics"][part][metric]) > least, "{model}");
+        // These are other ways to cut, which a model need not use.
+        let is_optional = |name: &str| {
+            matches!(
+                (model["algorithm"].as_str().unwrap(), name),
+                ("agglomerative" | "divisive", "height") | ("som", "k")
+            )
+        };
+        let params = model["params"].as_object().unwrap();
         assert!(
-            model["params"].as_object().unwrap().values().all(|value| !value.is_null()),
-            "{}",
-            model["params"]
+            params.iter().all(|(name, value)| !value.is_null() || is_optional(name)),
+            "{params:?}"
         );
 
         let batch = app.predict(&model, PENGUINS).await;
@@ -62,9 +69,12 @@ async fn defaults_learn_and_answers_survive_a_crash_bit_for_bit() {
         let lines: Vec<_> = PENGUINS.lines().collect();
         for row in [0, 200, 343] {
             let alone = app.predict(&model, format!("{}\n{}", lines[0], lines[row + 1])).await;
-            for part in ["predictions", "probabilities"] {
+            for part in ["predictions", "probabilities", "distance", "outlier"] {
                 assert_close(&alone[part][0], &batch[part][row], 1e-9);
             }
+        }
+        if model["task"] == "clustering" {
+            assert_close(&app.assignments(&model, "").await, &batch, 1e-9);
         }
         trained.push((app.get(&path(&model, "/details")).await.expect(200), model, batch));
     }
@@ -138,6 +148,13 @@ async fn awkward_tables_give_finite_models() {
             );
             assert!(!found.contains("null"), "{request} on {file}: {reply}");
             app.get(&path(&model.json, "/details")).await.expect(200);
+            if request["task"] == "clustering" {
+                let clusters = app.get(&path(&model.json, "/clusters")).await.expect(200);
+                assert!(
+                    !clusters["distances"].to_string().contains("null"),
+                    "{request} on {file}: {clusters}"
+                );
+            }
         }
     }
 }
@@ -168,10 +185,14 @@ async fn cancelling_frees_the_worker() {
     for request in requests(&app, "kind", "size").await {
         let slow = match (request["task"].as_str().unwrap(), request["algorithm"].as_str().unwrap())
         {
-            // It has no parameter that makes it slow.
-            (_, "pca") => continue,
-            ("transform", _) => json!({"params": {"epochs": 1_000_000}}),
-            ("clustering", _) => json!({"params": {"k": 1000, "restarts": 10_000}}),
+            // These have no parameter that makes them slow.
+            (_, "pca" | "dbscan") => continue,
+            (_, "hebb" | "som") => json!({"params": {"epochs": 1_000_000}}),
+            (_, "kmeans" | "gaussian_mixture") => json!({"params": {"k": 300, "restarts": 1000}}),
+            (_, "fuzzy_cmeans") => json!({"params": {"k": 1000, "tolerance": 0}}),
+            (_, "agglomerative") => json!({"params": {"linkage": "median"}}),
+            (_, "divisive") => json!({"params": {"method": "diana"}}),
+            (_, "hdbscan") => json!({"params": {"min_points": 2000}}),
             (_, "pairwise" | "cascade") => json!({"test": {"folds": 500}}),
             _ => json!({"test": {"folds": 9000}}),
         };

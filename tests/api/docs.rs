@@ -9,22 +9,43 @@ use crate::app::{App, BINARY, send};
 
 const README: &str = include_str!("../../README.md");
 
-#[tokio::test]
-async fn the_readmes_lines_turn_the_penguins_into_predictions() {
-    let app = App::start();
+/// Runs a page's curl lines, and gives the replies.
+fn follow(app: &App, page: &str) -> Vec<Value> {
     std::os::unix::fs::symlink(
         concat!(env!("CARGO_MANIFEST_DIR"), "/examples"),
         app.home.path().join("examples"),
     )
     .unwrap();
-    let lines = README.split("```").find(|block| block.starts_with("sh\nAUTH=")).unwrap();
-    let script = lines["sh".len()..].replace("localhost:8080", &app.address);
-    let output = Command::new("sh").args(["-ec", &script]).current_dir(&app.home).output().unwrap();
-    let replies: Vec<Value> = serde_json::Deserializer::from_slice(&output.stdout)
-        .into_iter()
-        .map(Result::unwrap)
+    let lines: String = page
+        .split("```")
+        .filter(|block| block.contains("curl -H"))
+        .map(|block| &block["sh".len()..])
         .collect();
+    let script = lines.replace("localhost:8080", &app.address);
+    let output = Command::new("sh").args(["-ec", &script]).current_dir(&app.home).output().unwrap();
+    serde_json::Deserializer::from_slice(&output.stdout).into_iter().map(Result::unwrap).collect()
+}
+
+#[test]
+fn the_readmes_lines_turn_the_penguins_into_predictions() {
+    let replies = follow(&App::start(), README);
     assert_eq!(replies[2]["predictions"], json!(["Adelie", "Chinstrap", "Gentoo"]), "{replies:?}");
+}
+
+#[test]
+fn the_clustering_guide_finds_its_segments_and_its_odd_customer() {
+    let app = App::start();
+    let replies = follow(&app, include_str!("../../docs/clustering.md"));
+    let marks = replies[2]["clusters"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|x| json!([x["size"], x["traits"][0]["feature"]]));
+    assert_eq!(marks.collect::<Value>(), json!([[150, "orders"], [90, "orders"], [60, "basket"]]));
+    assert_eq!(replies[3]["predictions"], json!([0, 0, -1]));
+    let file = std::fs::read_to_string(app.home.path().join("segments.csv")).unwrap();
+    let outlier = |line: &&str| line.split(',').nth(2).unwrap().parse::<f64>().unwrap() as u32;
+    assert!(file.lines().skip(1).max_by_key(outlier).unwrap().contains("C0137"));
 }
 
 #[tokio::test]

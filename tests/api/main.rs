@@ -5,11 +5,15 @@ mod tables;
 
 mod algorithms {
     mod answers;
+    mod clusters;
+    mod density;
     mod gmdh;
+    mod hierarchies;
     mod mlp;
     mod nested;
     mod radial;
     mod refusals;
+    mod soft;
     mod transforms;
 }
 mod contract;
@@ -18,6 +22,7 @@ mod docs;
 mod durability;
 mod evaluations;
 mod formats;
+mod instant;
 mod jobs;
 mod limits;
 mod predictions;

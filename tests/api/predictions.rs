@@ -111,7 +111,10 @@ async fn csv_comes_back_on_request() {
     let reply =
         send(app.request(Method::GET, &path(&model, "/assignments")).header("accept", "text/csv"))
             .await;
-    assert_eq!(reply.text, "prediction\n1\n0\n0\n");
+    assert_eq!(
+        reply.text,
+        "prediction,distance,outlier,outside,x\n1,0,0,false,0\n0,0.5,1,false,9\n0,0.5,1,false,10\n"
+    );
 }
 
 #[tokio::test]

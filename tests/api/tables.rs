@@ -8,6 +8,16 @@ pub const NEW_PENGUINS: &str = include_str!("../../examples/new-penguins.csv");
 /// R. A. Fisher, "The use of multiple measurements in taxonomic problems" (1936), from E. Anderson's measurements.
 pub const IRIS: &str = include_str!("../data/iris.csv");
 
+pub const US_ARRESTS: &str = include_str!("../data/us-arrests.csv");
+
+/// Round blobs of unit variance around these `centers`, taken in turn. `blob` names each row's.
+pub fn blobs(centers: &[[f64; 2]], rows: usize) -> String {
+    generate("x,y,blob", rows, |row, random| {
+        let [x, y] = centers[row % centers.len()];
+        format!("{},{},b{}", x + noise(random), y + noise(random), row % centers.len())
+    })
+}
+
 /// A CSV file whose lines come from `line`, which gets the row's number and a seeded generator.
 pub fn generate(
     header: &str,

@@ -94,6 +94,11 @@ impl Member {
         }
     }
 
+    /// Whether, as a clusterer, it can give a new row a cluster that no training row has, or none.
+    pub fn has_gaps(&self) -> bool {
+        self.model.as_ref().and_then(|model| model.clustering()).is_some_and(|x| x.has_gaps())
+    }
+
     pub fn footprint(&self) -> Footprint {
         self.model.as_ref().map(|model| model.footprint()).unwrap_or_default()
     }

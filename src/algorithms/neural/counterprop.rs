@@ -12,6 +12,7 @@ use crate::learn::{
     Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Note, NoteKind, Shape,
 };
 use crate::math::centers::Centers;
+use crate::math::pick;
 use crate::math::row;
 
 const MOST_CHOSEN_UNITS: usize = 2048;
@@ -110,8 +111,7 @@ impl Model for Counterprop {
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let winners = Centers::new(&self.kohonen)
             .try_assign(&self.encoder.encode(inputs), || ctx.keep_going())?;
-        let answers =
-            self.grossberg.select(Axis(0), &Vec::from_iter(winners.iter().map(|&x| x as usize)));
+        let answers = pick(&self.grossberg, &Vec::from_iter(winners.iter().map(|&x| x as usize)));
         let unit =
             Note::new("unit", NoteKind::Number, winners.into_iter().map(f64::from).collect());
         Ok(Answers { output: self.readout.output(answers), notes: vec![unit] })

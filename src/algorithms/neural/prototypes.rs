@@ -1,12 +1,14 @@
 //! Fewer points that stand for many: the hidden layer of several networks.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, s};
 use rand::RngExt;
 
 use crate::error::Result;
 use crate::learn::FitCtx;
 use crate::math::centers::Centers;
 use crate::math::lloyd::Lloyd;
+use crate::math::norm::Norm;
+use crate::math::pick;
 use crate::math::random::sample;
 use crate::math::row;
 use crate::math::seeding::spread_out;
@@ -26,7 +28,7 @@ pub fn distinct(points: &Array2<f64>, count: usize, ctx: &FitCtx) -> Array2<f64>
         order[at]
     });
     let new = shuffled.filter(|&at| seen.insert(bytemuck::cast_slice(row(points, at))));
-    points.select(Axis(0), &new.take(count).collect::<Vec<_>>())
+    pick(points, &new.take(count).collect::<Vec<_>>())
 }
 
 /// How competitive learning is done. In each epoch, every prototype moves to the mean of the points that it wins.
@@ -51,7 +53,7 @@ impl Competition {
             return Ok(all);
         }
         let size = (self.count * self.points_each).max(FEWEST_SAMPLED);
-        let some = points.select(Axis(0), &sample(&mut ctx.random(), points.nrows(), size));
+        let some = pick(points, &sample(&mut ctx.random(), points.nrows(), size));
         let seeds = match self.count {
             ..=MOST_SEEDED => {
                 spread_out(&some, self.count, &mut ctx.random(), || ctx.keep_going())?
@@ -65,7 +67,7 @@ impl Competition {
             if moved == 0 {
                 break;
             }
-            lloyd.recenter();
+            lloyd.recenter(Norm::Euclidean);
         }
         Ok(lloyd.centers)
     }
@@ -91,7 +93,7 @@ impl Pooled {
         let winners = Centers::new(centers).try_assign(points, || ctx.keep_going())?;
         let used: indexmap::IndexSet<usize> = winners.iter().map(|&x| x as usize).collect();
         let owners = winners.iter().filter_map(|&x| used.get_index_of(&(x as usize))).collect();
-        Ok(Self::new(centers.select(Axis(0), &Vec::from_iter(used)), owners, values))
+        Ok(Self::new(pick(centers, &Vec::from_iter(used)), owners, values))
     }
 
     /// Joins equal points.

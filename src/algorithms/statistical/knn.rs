@@ -8,13 +8,15 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::learn::{
-    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Monitor, Names, Output,
-    Shape, Target,
+    Answers, Data, FitCtx, Footprint, Inputs, Learner, Measure, Model, Monitor, Names, Output,
+    Remembered, Scale, Shape, Space, Target,
 };
-use crate::math::neighbors::{Index, Neighbor};
+use crate::math::neighbors::Neighbor;
+use crate::math::norm::Norm;
+use crate::math::pick;
 use crate::math::random::sample;
 use crate::math::{argmax, flat, flat_mut, grain, row};
-use crate::table::{Column, Numbers};
+use crate::table::Numbers;
 
 const CANDIDATES: [usize; 14] = [1, 2, 3, 4, 5, 7, 9, 11, 15, 20, 25, 32, 40, 50];
 /// Leave-one-out errors are measured on at most so many rows.
@@ -29,6 +31,8 @@ pub struct Params {
     k: Option<usize>,
     /// Neighbours count alike, or by one over their distance. Default: chosen with `k`, or `uniform` if `k` is given.
     weights: Option<Weights>,
+    #[serde(flatten)]
+    measure: Measure,
 }
 
 #[derive(Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -44,19 +48,10 @@ struct Rule {
     weights: Weights,
 }
 
-/// The index is quicker to build anew than to store, so only the rows are kept.
-#[derive(Deserialize)]
-#[serde(from = "Memory")]
-pub struct Knn {
-    memory: Memory,
-    index: Index,
-}
-
 #[derive(Serialize, Deserialize)]
-struct Memory {
+pub struct Knn {
     rule: Rule,
-    encoder: Encoder,
-    columns: Vec<Column>,
+    rows: Remembered,
     answers: Outcomes,
 }
 
@@ -67,22 +62,9 @@ enum Outcomes {
     Numbers(#[serde(with = "crate::codec::matrix")] Array2<f64>),
 }
 
-impl Serialize for Knn {
-    fn serialize<S: serde::Serializer>(&self, to: S) -> Result<S::Ok, S::Error> {
-        self.memory.serialize(to)
-    }
-}
-
-impl From<Memory> for Knn {
-    fn from(memory: Memory) -> Self {
-        let rows: Vec<u32> = (0..memory.columns[0].rows() as u32).collect();
-        let inputs = Inputs { columns: &memory.columns.iter().collect::<Vec<_>>(), rows: &rows };
-        Self { index: Index::new(memory.encoder.encode(&inputs)), memory }
-    }
-}
-
 impl Learner for Params {
     fn check(&self, data: &Data) -> Result<()> {
+        self.measure.check()?;
         match self.k {
             Some(k) if k > data.rows() => Err(Error::invalid(
                 "/params/k",
@@ -92,8 +74,13 @@ impl Learner for Params {
         }
     }
 
+    fn usual_scale(&self) -> Scale {
+        self.measure.usual_scale()
+    }
+
     fn memory(&self, shape: Shape) -> f64 {
-        shape.rows * (40.0 * shape.inputs + 48.0)
+        self.measure.memory(shape)
+            + Remembered::memory(shape)
             + 32.0 * LEFT_OUT_ROWS as f64 * self.k.unwrap_or(50) as f64
     }
 
@@ -106,19 +93,17 @@ impl Learner for Params {
             Target::Numbers(values) => Outcomes::Numbers(values),
             Target::None => unreachable!("knn is supervised"),
         };
-        let columns =
-            data.inputs.columns.par_iter().map(|column| column.select(data.inputs.rows)).collect();
         let rule =
             Rule { k: self.k.unwrap_or(1), weights: self.weights.unwrap_or(Weights::Uniform) };
-        let encoder = data.encoder();
+        let space = Space::fit(self.measure, data, ctx)?;
         ctx.advance(1, 5)?;
-        let mut knn = Knn::from(Memory { rule, encoder, columns, answers });
+        let mut knn = Knn { rule, rows: Remembered::new(space, &data.inputs), answers };
         ctx.advance(3, 5)?;
         if self.k.is_none() && data.rows() > 1 {
-            knn.memory.rule = knn.best_rule(self.weights, ctx)?;
+            knn.rule = knn.best_rule(self.weights, ctx)?;
         }
-        ctx.resolve("k", knn.memory.rule.k);
-        ctx.resolve("weights", knn.memory.rule.weights);
+        ctx.resolve("k", knn.rule.k);
+        ctx.resolve("weights", knn.rule.weights);
         Ok(Box::new(knn))
     }
 }
@@ -144,7 +129,7 @@ impl Outcomes {
     }
 
     /// The class shares or the mean among the first `rule.k` of each row of `neighbors`.
-    fn blend(&self, neighbors: &Array2<Neighbor>, rule: Rule) -> Array2<f64> {
+    fn blend(&self, neighbors: &Array2<Neighbor>, rule: Rule, norm: Norm) -> Array2<f64> {
         let mut blends = Array2::zeros((neighbors.nrows(), self.width()));
         let rows = flat_mut(&mut blends)
             .par_chunks_mut(self.width())
@@ -155,7 +140,7 @@ impl Outcomes {
                 // Relative to the nearest, so that exact matches take all the weight and none is infinite.
                 let weight = match rule.weights {
                     Weights::Distance if neighbor.squared_distance > nearest => {
-                        (nearest / neighbor.squared_distance).sqrt()
+                        norm.distance_of(nearest) / norm.distance_of(neighbor.squared_distance)
                     }
                     _ => 1.0,
                 };
@@ -171,16 +156,15 @@ impl Outcomes {
 impl Knn {
     /// The true answers of a sample of training rows, and the `k` nearest other rows of each.
     fn leave_one_out(&self, k: usize, ctx: &FitCtx) -> Result<(Array2<f64>, Array2<Neighbor>)> {
-        let points = self.index.points();
+        let points = self.rows.index.points();
         let members = sample(&mut ctx.random(), points.nrows(), LEFT_OUT_ROWS);
-        let found =
-            self.index.search(&points.select(Axis(0), &members), k + 1, || ctx.keep_going())?;
-        let mut truth = Array2::zeros((members.len(), self.memory.answers.width()));
+        let found = self.rows.index.search(&pick(points, &members), k + 1, || ctx.keep_going())?;
+        let mut truth = Array2::zeros((members.len(), self.answers.width()));
         let mut others = Vec::with_capacity(members.len() * k);
         for (at, (truth, &member)) in
-            flat_mut(&mut truth).chunks_mut(self.memory.answers.width()).zip(&members).enumerate()
+            flat_mut(&mut truth).chunks_mut(self.answers.width()).zip(&members).enumerate()
         {
-            self.memory.answers.add(member as u32, 1.0, truth);
+            self.answers.add(member as u32, 1.0, truth);
             others.extend(
                 row(&found, at).iter().filter(|other| other.point as usize != member).take(k),
             );
@@ -190,23 +174,25 @@ impl Knn {
 
     /// The rule with the least squared error, which for classes is steadier than the error rate.
     fn best_rule(&self, weights: Option<Weights>, ctx: &FitCtx) -> Result<Rule> {
-        let most = CANDIDATES[CANDIDATES.len() - 1].min(self.index.points().nrows() - 1);
+        let most = CANDIDATES[CANDIDATES.len() - 1].min(self.rows.index.points().nrows() - 1);
         let (truth, others) = self.leave_one_out(most, ctx)?;
-        let units = match self.memory.answers {
+        let units = match self.answers {
             Outcomes::Classes { count, .. } => ndarray::Array1::ones(count),
             Outcomes::Numbers(_) => {
                 truth.std_axis(Axis(0), 0.0).mapv(|std| std.max(f64::MIN_POSITIVE))
             }
         };
-        let mut best = (f64::INFINITY, self.memory.rule);
+        let mut best = (f64::INFINITY, self.rule);
         for k in CANDIDATES.into_iter().filter(|&k| k <= most) {
             ctx.keep_going()?;
             for weights in
                 weights.map_or(vec![Weights::Uniform, Weights::Distance], |given| vec![given])
             {
                 let rule = Rule { k, weights };
-                let error =
-                    ((self.memory.answers.blend(&others, rule) - &truth) / &units).pow2().sum();
+                let error = ((self.answers.blend(&others, rule, self.rows.space.norm) - &truth)
+                    / &units)
+                    .pow2()
+                    .sum();
                 best = if error < best.0 { (error, rule) } else { best };
             }
         }
@@ -216,9 +202,10 @@ impl Knn {
 
 impl Model for Knn {
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
-        let Memory { rule, encoder, answers, .. } = &self.memory;
-        let neighbors = self.index.search(&encoder.encode(inputs), rule.k, || ctx.keep_going())?;
-        let blends = answers.blend(&neighbors, *rule);
+        let Self { rule, rows, answers } = self;
+        let neighbors =
+            rows.index.search(&rows.space.embed(inputs), rule.k, || ctx.keep_going())?;
+        let blends = answers.blend(&neighbors, *rule, rows.space.norm);
         Ok(match answers {
             Outcomes::Classes { .. } => Output::Probabilities(blends).into(),
             Outcomes::Numbers(_) => Output::Numbers(blends).into(),
@@ -226,23 +213,17 @@ impl Model for Knn {
     }
 
     fn footprint(&self) -> Footprint {
-        let points = self.index.points();
-        Footprint {
-            bytes: 12 * points.len()
-                + self.memory.columns.iter().map(Column::memory).sum::<usize>(),
-            work_per_row: points.len(),
-            bytes_per_row: 20 * points.ncols() + 32 * self.memory.rule.k,
-        }
+        let rows = self.rows.footprint();
+        Footprint { bytes_per_row: rows.bytes_per_row + 32 * self.rule.k, ..rows }
     }
 
     fn details(&self, _names: &Names) -> Result<Value> {
-        let Memory { rule, encoder, answers, .. } = &self.memory;
-        let rows = self.index.points().nrows();
-        let mut details =
-            json!({"k": rule.k, "weights": rule.weights, "rows": rows, "scale": encoder.scale});
+        let Self { rule, answers, .. } = self;
+        let rows = self.rows.index.points().nrows();
+        let mut details = json!({"k": rule.k, "weights": rule.weights, "rows": rows, "scale": self.rows.space.encoder.scale});
         if let Outcomes::Classes { count, .. } = *answers {
             let (truth, nearest) = self.leave_one_out(1, &Monitor::default().context(0))?;
-            let guesses = answers.blend(&nearest, Rule { k: 1, ..*rule });
+            let guesses = answers.blend(&nearest, Rule { k: 1, ..*rule }, self.rows.space.norm);
             let pairs = truth.outer_iter().zip(guesses.outer_iter());
             let wrong = pairs.filter(|(truth, guess)| argmax(truth) != argmax(guess)).count();
             let (error, chance) = (wrong as f64 / truth.nrows() as f64, 1.0 - 1.0 / count as f64);

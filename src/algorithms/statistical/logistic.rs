@@ -9,6 +9,7 @@ use crate::error::Result;
 use crate::learn::FitCtx;
 use crate::math::lbfgs::{Minimum, minimise};
 use crate::math::linalg::product;
+use crate::math::pick;
 use crate::math::random::sample;
 use crate::math::{flat_mut, softmax};
 
@@ -70,7 +71,7 @@ impl Problem {
     fn select(&self, rows: &[usize]) -> Self {
         let codes = rows.iter().map(|&row| self.codes[row]).collect();
         Self {
-            x: self.x.select(Axis(0), rows),
+            x: pick(&self.x, rows),
             codes,
             classes: self.classes,
             penalties: self.penalties.clone(),

@@ -6,8 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::{Code, Error, Result};
 use crate::learn::{Data, FitCtx, Learner, Model, Projection, Shape};
-use crate::math::flat;
-use crate::math::linalg::{eigen, gram, orthonormal, product};
+use crate::math::linalg::{eigen, orthonormal, product, scatter};
 
 /// Principal components: the few directions in which the rows vary most, found exactly.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -53,10 +52,7 @@ impl Learner for Params {
             let is_wide = points.ncols() > points.nrows();
             let flipped = is_wide.then(|| points.t().as_standard_layout().into_owned());
             let tall = flipped.as_ref().unwrap_or(points);
-            let products = gram(tall.dim(), |rows, out: &mut [f64]| {
-                out.copy_from_slice(&flat(tall)[rows.start * tall.ncols()..][..out.len()]);
-                ctx.keep_going()
-            })?;
+            let products = scatter(tall, &vec![0.0; tall.ncols()], || ctx.keep_going())?;
             let (values, vectors) = eigen(&products).ok_or_else(|| {
                 Error::new(Code::FitFailed, "No eigenvectors were found. Scale the inputs.")
             })?;

@@ -1,18 +1,23 @@
 use std::collections::BTreeMap;
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{defined, mean};
-use crate::math::distance::{PANEL, squared};
+use crate::learn::NOISE;
+use crate::math::distance::PANEL;
+use crate::math::norm::Norm;
 use crate::math::panels::Panels;
+use crate::math::pick;
 use crate::math::random::{sample, seeded};
 use crate::math::simd::Aligned;
 use crate::math::{grain, row};
 
 const SILHOUETTE_SAMPLE: usize = 2000;
+/// Davies and Bouldin compare every cluster with every other.
+const MOST_COMPARED: usize = 5000;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct ClusteringScores {
@@ -22,7 +27,7 @@ pub struct ClusteringScores {
     pub agreement: Agreement,
 }
 
-/// How tight and how far apart the clusters are, after scaling.
+/// How tight and how far apart the clusters are, after scaling. Noise takes no part.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Compactness {
     pub rows: usize,
@@ -43,54 +48,74 @@ pub struct Agreement {
 }
 
 impl Compactness {
-    /// `squares` holds each point's squared distance to its centre.
+    /// `distances` are from each point to its centre. Noise takes no part.
     pub fn of(
         points: &Array2<f64>,
+        norm: Norm,
         centers: &Array2<f64>,
         labels: &[u32],
-        squares: &[f64],
+        distances: &[f64],
+    ) -> Self {
+        Self {
+            silhouette: silhouette(points, norm, labels),
+            ..Self::by_centers(norm, centers, labels, distances)
+        }
+    }
+
+    /// All but the silhouette.
+    pub fn by_centers(
+        norm: Norm,
+        centers: &Array2<f64>,
+        labels: &[u32],
+        distances: &[f64],
     ) -> Self {
         let (mut sizes, mut reaches) =
             (Array1::<f64>::zeros(centers.nrows()), vec![0.0; centers.nrows()]);
-        for (&label, square) in labels.iter().zip(squares) {
+        let mut inertia = 0.0;
+        for (&label, distance) in labels.iter().zip(distances).filter(|row| *row.0 != NOISE) {
             sizes[label as usize] += 1.0;
-            reaches[label as usize] += square.sqrt();
+            reaches[label as usize] += distance;
+            inertia += distance * distance;
         }
         let used: Vec<usize> =
             (0..centers.nrows()).filter(|&cluster| sizes[cluster] > 0.0).collect();
-        let (rows, count, inertia) =
-            (labels.len() as f64, used.len() as f64, squares.iter().sum::<f64>());
+        let (rows, count) = (sizes.sum(), used.len() as f64);
         let middle = (sizes.dot(centers) / rows).to_vec();
-        let between: f64 =
-            used.iter().map(|&at| sizes[at] * squared(row(centers, at), &middle)).sum();
+        let between: f64 = used
+            .iter()
+            .map(|&at| sizes[at] * norm.distance(row(centers, at), &middle).powi(2))
+            .sum();
         let worst_likeness = |&a: &usize| {
             let likeness = |&b: &usize| {
                 (reaches[a] / sizes[a] + reaches[b] / sizes[b])
-                    / squared(row(centers, a), row(centers, b)).sqrt()
+                    / norm.distance(row(centers, a), row(centers, b))
             };
             used.iter().filter(|&&b| b != a).map(likeness).reduce(f64::max)
         };
         Self {
             rows: labels.len(),
             inertia,
-            silhouette: silhouette(points, labels),
-            davies_bouldin: mean(used.iter().filter_map(worst_likeness)),
+            silhouette: None,
+            davies_bouldin: mean(
+                used.iter().filter(|_| used.len() <= MOST_COMPARED).filter_map(worst_likeness),
+            ),
             calinski_harabasz: defined(between / (count - 1.0) / (inertia / (rows - count))),
         }
     }
 }
 
 /// The mean silhouette of a sample (Rousseeuw, 1987). A row alone in its cluster scores 0.
-pub fn silhouette(points: &Array2<f64>, labels: &[u32]) -> Option<f64> {
+pub fn silhouette(points: &Array2<f64>, norm: Norm, labels: &[u32]) -> Option<f64> {
     let mut members = sample(&mut seeded(0), labels.len(), SILHOUETTE_SAMPLE);
+    members.retain(|&member| labels[member] != NOISE);
     members.sort_by_key(|&member| labels[member]);
     let clusters: Vec<&[usize]> = members.chunk_by(|&a, &b| labels[a] == labels[b]).collect();
     if clusters.len() < 2 || clusters.len() == members.len() {
         return None;
     }
-    let panels = Panels::new(&points.select(Axis(0), &members), 1.0);
+    let panels = Panels::new(&pick(points, &members), 1.0);
     let score = |distances: &mut Aligned<f64>, &member: &usize| {
-        panels.distances(row(points, member), distances);
+        panels.distances(norm, (row(points, member), 0), distances);
         let (mut own, mut nearest, mut rest) = (f64::NAN, f64::INFINITY, &distances[..]);
         for cluster in &clusters {
             let sum: f64 =

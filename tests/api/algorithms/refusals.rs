@@ -22,6 +22,7 @@ async fn what_cannot_fit_in_memory_names_the_way_out() {
     )
     .await;
     for (dataset, algorithm, params, pointer, words) in [
+        ("long", "agglomerative", json!({"linkage": "average"}), "", ["memory", "`ward`"]),
         ("long", "rbf", json!({"selection": "all"}), "", ["memory", "`kmeans`"]),
         (
             "wide",
@@ -34,7 +35,7 @@ async fn what_cannot_fit_in_memory_names_the_way_out() {
     ] {
         assert_refused(
             &app,
-            json!({"dataset": dataset, "algorithm": algorithm, "target": "y", "params": params}),
+            json!({"dataset": dataset, "algorithm": algorithm, "target": (algorithm != "agglomerative").then_some("y"), "params": params}),
             pointer,
             &words,
         )
@@ -57,6 +58,18 @@ async fn parameters_that_do_not_go_together_are_named() {
         ("rbf", json!({"selection": "kmeans", "goal": 0.1}), "/params/goal", "`greedy`"),
         ("pnn", json!({"spread": 0}), "/params/spread", "more than 0"),
         ("pnn", json!({"sprad": 1}), "/params/sprad", "`spread`"),
+        (
+            "agglomerative",
+            json!({"linkage": "ward", "distance": "gower"}),
+            "/params/distance",
+            "`average`",
+        ),
+        ("agglomerative", json!({"k": 2, "height": 1}), "/params/height", "Remove one"),
+        ("agglomerative", json!({"linkge": "ward"}), "/params/linkge", "`linkage`"),
+        ("divisive", json!({"k": 400}), "/params/k", "distinct"),
+        ("kmeans", json!({"distance": "manhattan"}), "/params/distance", "`agglomerative`"),
+        ("knn", json!({"p": 3}), "/params/p", "`minkowski`"),
+        ("som", json!({"width": 2, "k": 5}), "/params/k", "4 units"),
         ("pca", json!({"components": 50}), "/params/components", "inputs"),
         ("pairwise", json!({"base": "grnn"}), "/params/base/algorithm", "`pnn`"),
         ("pairwise", json!({"base": {"algorithm": "mpl"}}), "/params/base/algorithm", "`mlp`"),

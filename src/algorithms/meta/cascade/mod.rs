@@ -122,7 +122,9 @@ impl Params {
     }
 
     fn nested_clusterer(&self, count: Option<usize>) -> Nested {
-        self.clusterer.clone().unwrap_or_else(|| Nested::new("kmeans", &json!({"k": count})))
+        self.clusterer
+            .clone()
+            .unwrap_or_else(|| Nested::new(Nested::USUAL_CLUSTERER, &json!({"k": count})))
     }
 
     fn clusterer(&self, data: &Data) -> Result<(Nested, Scope)> {

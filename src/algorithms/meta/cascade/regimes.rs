@@ -10,7 +10,8 @@ use super::super::member::{Member, Scope};
 use super::stage::{FEWEST_ROWS, Stage};
 use crate::error::Result;
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Inputs, Names, Note, NoteKind, Output, Target, Task,
+    Answers, Configured, Data, FitCtx, Inputs, NOISE, Names, Note, NoteKind, Output, Target, Task,
+    cluster_number,
 };
 
 #[derive(Serialize, Deserialize)]
@@ -18,7 +19,7 @@ pub struct Regimes {
     task: Task,
     width: usize,
     pub clusterer: Member,
-    /// One for each of `modes`. Then one of all rows, if some mode had too few for its own.
+    /// One for each of `modes`. Then one of all rows, if a row can be in another mode or in none.
     pub stages: Vec<Stage>,
     modes: Vec<u32>,
 }
@@ -43,8 +44,8 @@ impl Regimes {
             let rows: Vec<u32> = places.iter().map(|&at| data.inputs.rows[at]).collect();
             let (own, number) = (data.with_rows(&rows), regimes.stages.len() + 1);
             let scope = Scope::of(&own);
-            if rows.len() < FEWEST_ROWS || scope.check(base, &own).is_err() {
-                has_rest = true;
+            if mode == NOISE || rows.len() < FEWEST_ROWS || scope.check(base, &own).is_err() {
+                has_rest |= mode != NOISE;
                 continue;
             }
             regimes.stages.push(Stage::fit(scope, base, &own, number, &ctx.nth(index, all.len()))?);
@@ -52,6 +53,8 @@ impl Regimes {
         }
         if has_rest {
             ctx.warn("small_modes", "Some modes have too few rows for a model of their own, so a model of all rows answers for them.");
+        }
+        if has_rest || regimes.clusterer.has_gaps() {
             regimes.stages.push(Stage::fit(
                 Scope::of(data),
                 base,
@@ -96,7 +99,7 @@ impl Regimes {
                     places[at],
                     member.scope.groups.get(output).map_or(output, |group| group[0]),
                 )] = value;
-                modes[places[at]] = mode.into();
+                modes[places[at]] = cluster_number(mode);
             }
         }
         notes.insert(0, Note::new("mode", NoteKind::Number, modes));

@@ -11,10 +11,12 @@ use crate::error::Result;
 use crate::learn::FitCtx;
 use crate::math::distance::dot;
 use crate::math::linalg::triangle;
+use crate::math::pick;
 use crate::math::simd::vectorised;
 use crate::math::{argmax, flat_mut, grain, row};
 
-/// Without a goal, so many more units are tried after the best.
+/// Without a goal, as many units again are tried after the best, and so many more. So are two
+/// for each input, since wide units bend a surface only once there are enough to cancel their slopes.
 const PATIENCE: usize = 20;
 /// A candidate is new while the chosen units leave this share of its square.
 const NEW: f64 = 1e-20;
@@ -65,7 +67,9 @@ pub fn choose(
         if goal.is_some() || step == 1 || generalised < best.0 {
             best = (generalised, step);
         }
-        if goal.is_some_and(|goal| error < goal) || step > best.1 + PATIENCE {
+        if goal.is_some_and(|goal| error < goal)
+            || step > 2 * (best.1 + examples.points.ncols()) + PATIENCE
+        {
             break;
         }
     }
@@ -81,7 +85,7 @@ pub fn choose(
     taken.resize(weights.nrows(), 0);
     let hidden = Hidden::new(
         candidates.basis,
-        candidates.centers.select(Axis(0), &taken[1..]),
+        pick(&candidates.centers, &taken[1..]),
         candidates.spreads[0],
     );
     Ok(Network::new(hidden, weights.slice(s![1.., ..]).to_owned(), &weights.row(0).to_owned()))

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::Result;
 use crate::learn::FitCtx;
+use crate::math::pick;
 use crate::math::radial::{Basis, Layer, Units};
 use crate::math::random::sample;
 use crate::math::{flat, flat_mut, grain};
@@ -26,10 +27,7 @@ impl Examples {
     }
 
     pub fn select(&self, rows: &[usize]) -> Self {
-        Self {
-            points: self.points.select(Axis(0), rows),
-            wanted: self.wanted.select(Axis(0), rows),
-        }
+        Self { points: pick(&self.points, rows), wanted: pick(&self.wanted, rows) }
     }
 
     pub fn sample(&self, most: usize, ctx: &FitCtx) -> Self {

@@ -3,15 +3,17 @@
 //! Wide data such as images varies mostly along a few directions. A sketch holds a point's
 //! coordinates along those, and the length of what is left over.
 
-use ndarray::{Array2, Axis, s};
+use ndarray::{Array2, s};
 use rand::RngExt;
 use rayon::prelude::*;
 
-use super::distance::{squared, to_f32, unit_factor};
-use super::linalg::{cross_product, eigen, orthonormal, product};
-use super::random::{sample, seeded};
-use super::simd::vectorised;
-use super::{flat, flat_mut, grain};
+use crate::math::distance::{squared, to_f32, unit_factor};
+use crate::math::linalg::{cross_product, eigen, orthonormal, product};
+use crate::math::norm::Norm;
+use crate::math::pick;
+use crate::math::random::{sample, seeded};
+use crate::math::simd::vectorised;
+use crate::math::{flat, flat_mut, grain};
 
 /// Narrower points, or fewer, are quick enough to compare whole.
 const LEAST_DIMENSIONS: usize = 48;
@@ -30,10 +32,16 @@ pub struct Sketcher {
 }
 
 impl Sketcher {
-    pub fn fit(points: &Array2<f64>) -> Self {
+    pub fn fit(points: &Array2<f64>, norm: Norm) -> Self {
         let is_large = points.ncols() >= LEAST_DIMENSIONS && points.nrows() >= LEAST_POINTS;
-        let directions = is_large.then(|| main_directions(points)).flatten();
+        let directions =
+            (is_large && norm.is_euclidean()).then(|| main_directions(points)).flatten();
         Self { factor: unit_factor(points), directions }
+    }
+
+    /// Whether sketches are as far apart as their points, but for rounding.
+    pub fn is_faithful(&self) -> bool {
+        self.directions.is_none()
     }
 
     pub fn sketch(&self, points: &Array2<f64>) -> Array2<f32> {
@@ -65,7 +73,7 @@ impl Sketcher {
 /// The principal directions of a sample, by subspace iteration (Halko, Martinsson and Tropp, 2011).
 fn main_directions(points: &Array2<f64>) -> Option<Array2<f64>> {
     let mut random = seeded(0);
-    let sample = points.select(Axis(0), &sample(&mut random, points.nrows(), SAMPLE));
+    let sample = pick(points, &sample(&mut random, points.nrows(), SAMPLE));
     let shape = (points.ncols(), MOST_DIRECTIONS.min(points.ncols() / 2));
     let mut basis = Array2::from_shape_simple_fn(shape, || random.random_range(-1.0..1.0));
     for _ in 0..2 {
