@@ -2373,7 +2373,7 @@ components:
           items:
             $ref: '#/components/schemas/Trait'
         categories:
-          description: For each category, its three commonest levels.
+          description: For each category or boolean, its three commonest levels.
           type: object
           additionalProperties:
             type: array

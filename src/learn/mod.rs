@@ -15,7 +15,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use answers::{Answers, Note, NoteKind, Output};
-pub use clustering::{ClusterReport, Clustering, Cut, NOISE, Partition, cluster_number, means};
+pub use clustering::{
+    ClusterReport, Clustering, Cut, NOISE, Partition, cluster_number, is_tiny, means,
+};
 pub use context::{CurvePoint, FitCtx, Monitor};
 pub use data::{Data, Inputs, Names, Target};
 pub use encoder::{Encoder, Impute, Preprocess, Scale};

@@ -117,6 +117,9 @@ impl Space {
         // Gower's distance is defined by ranges.
         let scale = if distance == Distance::Gower { Scale::Minmax } else { data.preprocess.scale };
         let encoder = Encoder::fit(&data.inputs, Preprocess { scale, ..data.preprocess });
+        if distance == Distance::Correlation && encoder.width() < 3 {
+            ctx.warn("few_features", "Over one or two inputs, rows can only correlate fully or not at all. Use another `distance`.");
+        }
         let placing = match distance {
             Distance::Cosine | Distance::Correlation => Placing::Directions,
             Distance::Gower => {

@@ -11,7 +11,7 @@ use super::split::{Lineup, Split};
 use super::{Metrics, Train, features};
 use crate::error::{Code, Error, Result, Warning, quoted};
 use crate::ingest::conform;
-use crate::learn::{self, Data, Inputs, Target, Task};
+use crate::learn::{self, Data, Inputs, Scale, Target, Task};
 use crate::limits::Limits;
 use crate::table::{Cell, Column, Table};
 
@@ -83,6 +83,10 @@ impl<'a> Plan<'a> {
             columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
         };
         let usual_method = if goal.task.is_supervised() { Method::Holdout } else { Method::None };
+        if request.preprocess.scale.is_none() && recipe.scale(None) == Scale::None {
+            let message = r#"A radius was given, so it is taken in your own units and nothing is scaled. For one that a model chose, also send its "preprocess"."#;
+            warnings.push(Warning::new("not_scaled", message));
+        }
         let description = Description {
             algorithm: algorithm.name.to_owned(),
             task: goal.task,

@@ -20,6 +20,8 @@ pub struct Predictor {
     pub features: Table,
     /// For each feature, the codes of the levels that only the test rows had.
     untrained: Vec<Vec<u32>>,
+    /// The numeric features that had only one value in training, by position.
+    constants: Vec<(usize, f64)>,
     goal: Goal,
     model: Chain,
 }
@@ -31,8 +33,19 @@ impl Predictor {
             let counts = labels.counts(trained_on.rows.iter().map(|&row| row as usize));
             (0..labels.levels.len() as u32).filter(|&code| counts[code as usize] == 0).collect()
         };
+        let constant = |(at, column): (usize, &&Column)| {
+            let mut keys = trained_on
+                .rows
+                .iter()
+                .map(|&row| column.key(row as usize))
+                .filter(|key| !key.is_nan());
+            keys.next()
+                .filter(|&first| !column.kind.is_labels() && keys.all(|key| key == first))
+                .map(|first| (at, first))
+        };
         Self {
             features,
+            constants: trained_on.columns.iter().enumerate().filter_map(constant).collect(),
             untrained: trained_on.columns.iter().map(untrained).collect(),
             goal,
             model,
@@ -151,6 +164,19 @@ impl Predictor {
                 );
                 warnings.push(Warning::new("unseen_category", message));
             }
+        }
+        let varies = |&&(at, constant): &&(usize, f64)| {
+            (0..table.rows).any(|row| (table.columns[at].key(row) - constant).abs() > 0.0)
+        };
+        let names = Vec::from_iter(
+            self.constants.iter().filter(varies).map(|&(at, _)| &table.columns[at].name),
+        );
+        if !names.is_empty() {
+            let message = format!(
+                "Training saw only one value of {}, so the other values here are ignored.",
+                listed(names)
+            );
+            warnings.push(Warning::new("unseen_value", message));
         }
         table.columns[..self.features.columns.len()].iter().collect()
     }

@@ -109,6 +109,13 @@ impl Service {
         }
         let algorithm = algorithm.unwrap_or_else(|| Nested::USUAL_CLUSTERER.to_owned());
         Nested::new(&algorithm, &json!(params)).configure("", Task::Clustering)?;
+        let width = |row: &Value| row.as_array().map(Vec::len);
+        if let Some(at) =
+            rows.iter().position(|row| width(row) != width(&rows[0]) || width(row) == Some(0))
+        {
+            let detail = "Rows must all be objects, or all lists of the same length, with at least one value. Send null for one that is not known.";
+            return Err(Error::invalid(&format!("/rows/{at}"), detail));
+        }
         let file = json!({"rows": rows.into_iter().map(with_names).collect::<Value>()}).to_string();
         let (table, mut warnings) = ingest::read(
             file.as_bytes(),

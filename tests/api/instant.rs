@@ -30,17 +30,18 @@ async fn it_answers_as_a_stored_model_does_and_stores_nothing() {
 
 #[tokio::test]
 async fn bad_requests_are_named_and_large_ones_sent_to_jobs() {
-    let app = App::with_flags(&["--max-cluster-rows=4"]);
+    let app = App::with_flags(&["--max-cluster-rows=4", "--max-request=1KiB"]);
     let post = async |body: Value| app.post("/v1/cluster", body).await;
     post(json!({"rows": [[1], [2], [3], [4], [5]]}))
         .await
         .refused(422, &["--max-cluster-rows", "/v1/models"]);
-    post(json!({"rows": [["x".repeat(1 << 20)]]}))
+    post(json!({"rows": [["x".repeat(5000)]]}))
         .await
         .refused(413, &["--max-cluster-rows", "/v1/models"]);
     post(json!({"algorithm": "mlp", "rows": [[1]]})).await.refused(422, &["`kmeans`"]);
     post(json!({"params": {"k": 3}, "rows": [[1], [1], [2]]})).await.refused(422, &["distinct"]);
     post(json!({"row": [[1]]})).await.refused(422, &["`rows`"]);
+    post(json!({"rows": [[1, 2], [1]]})).await.refused(422, &["same length"]);
     post(json!({"rows": []})).await.refused(422, &["at least 1"]);
     post(json!({"rows": [1, 2]})).await.refused(422, &["rows"]);
 }

@@ -1,6 +1,6 @@
 //! How many clusters there are: as many as were asked for, or the count that scores best.
 
-use ndarray::Array2;
+use ndarray::{Array2, Axis};
 use rand::RngExt;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -8,8 +8,9 @@ use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
 use crate::learn::metrics::{Compactness, silhouette};
-use crate::learn::{Data, FitCtx, means};
+use crate::learn::{Data, FitCtx, is_tiny, means};
 use crate::math::centers::{distances_to_own, squares_to_own};
+use crate::math::linalg::{eigen, product, scatter};
 use crate::math::moments::Moments;
 use crate::math::norm::Norm;
 use crate::math::pick;
@@ -113,7 +114,7 @@ impl Counting {
         ctx: &FitCtx,
     ) -> Result<Count> {
         let (mut count, mut best) =
-            (Count { k: partitions.len().clamp(1, 2), candidates: Vec::new() }, f64::MIN);
+            (Count { k: partitions.len().clamp(1, 2), candidates: Vec::new() }, (false, f64::MIN));
         let name = json!(self.criterion).as_str().unwrap_or_default().to_owned();
         for (k, labels) in (1..).zip(partitions).skip(1) {
             ctx.keep_going()?;
@@ -132,9 +133,16 @@ impl Counting {
                 Criterion::DaviesBouldin => (by_centers().davies_bouldin, -1.0),
                 _ => (silhouette(points, norm, labels), 1.0),
             };
-            count.candidates.push(json!({"k": k, &name: score}));
-            if let Some(score) = score.filter(|score| sign * score > best) {
-                (count.k, best) = (k, sign * score);
+            // Setting a few far rows apart from all the others scores well, and says nothing about the others.
+            let mut sizes = vec![0; k];
+            labels.iter().for_each(|&label| sizes[label as usize] += 1);
+            let largest = sizes.iter().copied().max().unwrap_or(0);
+            let has_groups = sizes.iter().filter(|&&size| !is_tiny(size, largest)).count() > 1;
+            count.candidates.push(json!({"k": k, &name: score, "only_outliers": !has_groups}));
+            if let Some(merit) =
+                score.map(|score| (has_groups, sign * score)).filter(|&merit| merit > best)
+            {
+                (count.k, best) = (k, merit);
             }
         }
         Ok(count)
@@ -159,13 +167,27 @@ fn gap(
             (1..).zip(&partitions).map(|x| inertia(x).max(f64::MIN_POSITIVE).ln()).collect(),
         )
     };
-    let ranges: Vec<Moments> =
-        points.columns().into_iter().map(|column| Moments::of(&column.to_vec())).collect();
+    // The noise fills a box along the principal axes, since a slanted cloud leaves most of an upright box empty.
+    let middle = points.sum_axis(Axis(0)) / points.nrows() as f64;
+    let scatter = (points.ncols() <= GAP_ROWS)
+        .then(|| scatter(points, &middle.to_vec(), || ctx.keep_going()))
+        .transpose()?;
+    let axes = scatter.and_then(|scatter| Some(eigen(&scatter)?.1));
+    let turned = axes.as_ref().map(|axes| product(points.view(), axes.view()));
+    let ranges = Vec::from_iter(
+        turned
+            .as_ref()
+            .unwrap_or(points)
+            .columns()
+            .into_iter()
+            .map(|column| Moments::of(&column.to_vec())),
+    );
     let (own, mut random) = (log_inertias(points, 0)?, ctx.random());
     let mut reference = |index| {
         let mut noise = Array2::from_shape_fn(points.dim(), |(_, at)| {
             ranges[at].min + (ranges[at].max - ranges[at].min) * random.random::<f64>()
         });
+        noise = axes.as_ref().map(|axes| product(noise.view(), axes.t())).unwrap_or(noise);
         norm.settle(&mut noise);
         log_inertias(&noise, index)
     };

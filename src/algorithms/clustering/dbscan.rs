@@ -110,7 +110,7 @@ impl Learner for Params {
             &[("noise", borders.iter().filter(|&&label| label == NOISE).count() as f64)],
         )?;
         if others.len() == data.rows() {
-            ctx.warn("all_noise", "No row has `min_points` rows within `eps`, so all are noise. Raise `eps`, or lower `min_points`.");
+            ctx.warn("all_noise", "No row has `min_points` rows within `eps`, so all are noise. Check `preprocess.scale`, raise `eps`, or lower `min_points`.");
         }
         let partition = Partition::new(labels).with_noise();
         let clustering =
@@ -136,8 +136,8 @@ fn knee(index: &Index, min_points: usize, ctx: &FitCtx) -> Result<(f64, Vec<f64>
             - distances[at]
     };
     let knee = argmax(&Vec::from_iter((0..=last).map(sag))).max(last * 3 / 4);
-    // At the knee itself, the thin ends of clusters would still break off.
-    let margin = 1.0 + 0.6 / (points.ncols() as f64).sqrt();
+    // At the knee itself, the thin ends of clusters would still break off, so the neighbourhood gets twice the volume.
+    let margin = (1.0 / points.ncols().max(2) as f64).exp2();
     // Where rows repeat, the knee can be at 0. Then only equal rows are neighbours.
     let least = nearest
         .iter()

@@ -14,7 +14,7 @@ use crate::learn::{
     Shape, Space,
 };
 use crate::math::distance::squared;
-use crate::math::linalg::product;
+use crate::math::linalg::{cross_product, product};
 use crate::math::norm::Norm;
 use crate::math::simd::vectorised;
 use crate::math::{flat, flat_mut, row};
@@ -251,11 +251,18 @@ impl Learner for Params {
                 "The centres were still moving at `max_iterations`. Raise it for a closer fit.",
             );
         }
+        let memberships = fit.all_memberships(&points, ctx)?;
+        let shown = (!space.is_plain()).then(|| {
+            let weights = memberships.mapv(|share| raised(share, fit.fuzziness).max(1e-200));
+            cross_product(weights.view(), space.encoder.encode(&data.inputs).view())
+                / weights.sum_axis(Axis(0)).insert_axis(Axis(1))
+        });
         let soft = Soft::new(
             space,
             &data.inputs,
             &points,
-            [fit.centers.clone(), fit.all_memberships(&points, ctx)?],
+            [fit.centers.clone(), memberships],
+            shown,
             ctx,
         )?;
         Ok(Box::new(FuzzyCmeans { soft, fit, count }))

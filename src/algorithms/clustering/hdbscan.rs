@@ -166,7 +166,9 @@ fn select(branches: &[Branch], selection: Selection) -> Vec<u32> {
     let mut below: Vec<Option<f64>> = vec![None; branches.len()];
     let mut chosen = vec![NOISE; branches.len()];
     for (at, branch) in branches.iter().enumerate().rev() {
-        let Some(parent) = branch.parent else { continue };
+        // Tied distances can part a branch at the very distance at which it dissolves.
+        let has_lived = branch.stability > 0.0 || below[at].is_some();
+        let Some(parent) = branch.parent.filter(|_| has_lived) else { continue };
         let better =
             below[at].filter(|&sum| selection == Selection::Leaves || sum > branch.stability);
         chosen[at] = if better.is_none() { at as u32 } else { NOISE };

@@ -72,9 +72,11 @@ impl Soft {
         inputs: &Inputs,
         points: &Array2<f64>,
         [centers, memberships]: [Array2<f64>; 2],
+        shown: Option<Array2<f64>>,
         ctx: &FitCtx,
     ) -> Result<Self> {
-        let partition = Partition::new(hardened(&memberships)).with_centers(centers);
+        let partition =
+            Partition::new(hardened(&memberships)).with_centers(centers).shown_as(shown);
         Ok(Self {
             clustering: Clustering::new(space, inputs, points, partition, ctx)?,
             memberships,

@@ -1,6 +1,7 @@
 //! What every clusterer knows about the groups that it found, and says of each row.
 
 mod extent;
+mod partition;
 mod profile;
 mod report;
 
@@ -8,6 +9,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 
 use self::extent::{Extent, overlaps};
+pub use self::partition::{Partition, means};
 use self::profile::Profile;
 pub use self::report::ClusterReport;
 use self::report::Disputed;
@@ -17,14 +19,17 @@ use crate::error::Result;
 use crate::math::centers::distances_to_own;
 use crate::math::neighbors::{Index, Neighbor};
 use crate::math::pick;
-use crate::math::{flat, flat_mut, row};
+use crate::math::row;
 use crate::table::{MISSING, Numbers};
 
 /// The cluster of a row that is in none.
 pub const NOISE: u32 = u32::MAX;
 const DISPUTED_ROWS_SHOWN: usize = 1000;
-/// A cluster of fewer rows says nothing about how far a typical member lies, and may be an outlier itself.
-const FEWEST_TYPICAL: usize = 3;
+
+/// Whether a cluster of this `size` is so small, beside the `largest`, that it is more a knot of outliers than a group.
+pub fn is_tiny(size: usize, largest: usize) -> bool {
+    25 * size < largest
+}
 
 /// A cluster's number as users see it.
 pub fn cluster_number(cluster: u32) -> f64 {
@@ -38,20 +43,14 @@ pub enum Cut {
     Height(f64),
 }
 
-/// What a method found, in its own numbering.
-pub struct Partition {
-    pub labels: Vec<u32>,
-    /// Unless they are the members' means.
-    pub centers: Option<Array2<f64>>,
-    /// Whether the method can call a row noise.
-    pub has_noise: bool,
-}
-
 #[derive(Serialize, Deserialize)]
 pub struct Clustering {
     pub space: Space,
     #[serde(with = "crate::codec::matrix")]
     centers: Array2<f64>,
+    /// The same among the encoded inputs. A centre that is only a direction shows as a mean of rows.
+    #[serde(with = "crate::codec::matrix")]
+    shown: Array2<f64>,
     /// For each of the method's own numbers, the cluster's.
     #[serde(with = "crate::codec::array")]
     numbers: Vec<u32>,
@@ -74,56 +73,6 @@ struct Training {
     /// The outlier scores of the rows that their own cluster cannot judge, in their order.
     #[serde(with = "crate::codec::array")]
     strays: Vec<f64>,
-}
-
-impl Partition {
-    pub fn new(labels: Vec<u32>) -> Self {
-        Self { labels, centers: None, has_noise: false }
-    }
-
-    pub fn with_centers(self, centers: Array2<f64>) -> Self {
-        Self { centers: Some(centers), ..self }
-    }
-
-    pub fn with_noise(self) -> Self {
-        Self { has_noise: true, ..self }
-    }
-
-    /// The old number of each new cluster, and the new number of each old. They go by falling size, then by first row.
-    fn renumbering(&self) -> (Vec<usize>, Vec<u32>) {
-        let members = || self.labels.iter().enumerate().filter(|row| *row.1 != NOISE);
-        let count = self.centers.as_ref().map_or_else(
-            || members().map(|row| *row.1 as usize + 1).max().unwrap_or(0),
-            Array2::nrows,
-        );
-        let (mut sizes, mut firsts) = (vec![0; count], vec![usize::MAX; count]);
-        for (row, &label) in members().rev() {
-            sizes[label as usize] += 1;
-            firsts[label as usize] = row;
-        }
-        let mut order: Vec<usize> =
-            (0..count).filter(|&old| sizes[old] > 0 || self.centers.is_some()).collect();
-        order.sort_by_key(|&old| (std::cmp::Reverse(sizes[old]), firsts[old]));
-        let mut numbers = vec![NOISE; count];
-        (0..).zip(&order).for_each(|(new, &old)| numbers[old] = new);
-        (order, numbers)
-    }
-}
-
-/// The mean of the `points` with each of so many `labels`, or zeros if there are none.
-pub fn means(points: &Array2<f64>, labels: &[u32], count: usize) -> Array2<f64> {
-    let (width, mut sizes) = (points.ncols(), vec![0.0_f64; count]);
-    let mut sums = Array2::zeros((count, width));
-    let values = flat_mut(&mut sums);
-    for (point, &label) in flat(points).chunks(width).zip(labels).filter(|row| *row.1 != NOISE) {
-        sizes[label as usize] += 1.0;
-        values[label as usize * width..]
-            .iter_mut()
-            .zip(point)
-            .for_each(|(sum, x): (&mut f64, _)| *sum += x);
-    }
-    sums.outer_iter_mut().zip(sizes).for_each(|(mut sum, size)| sum /= size.max(1.0));
-    sums
 }
 
 impl Clustering {
@@ -170,6 +119,12 @@ impl Clustering {
             None => means(points, &labels, order.len()),
         };
         norm.settle(&mut centers);
+        let shown = match partition.shown {
+            _ if space.is_plain() => centers.clone(),
+            Some(shown) => pick(&shown, &order),
+            None => profile.means.clone(),
+        };
+        profile.warn_of_lone_values(&space.encoder, inputs, ctx);
         let distances = distances_to_own(points, &centers, &labels, norm);
         let clusters = Extent::of_each(&labels, &distances, order.len());
         ctx.keep_going()?;
@@ -195,6 +150,7 @@ impl Clustering {
             has_noise: partition.has_noise,
             space,
             centers,
+            shown,
             numbers,
             clusters,
             profile,
@@ -237,8 +193,10 @@ impl Clustering {
     /// The distance by which outlier scores in this cluster are divided, if it can judge its own members.
     fn yardstick(&self, cluster: u32) -> Option<f64> {
         let extent = self.clusters.get(cluster as usize)?;
-        (extent.size >= FEWEST_TYPICAL || self.clusters[0].size < FEWEST_TYPICAL)
-            .then_some(extent.typical)
+        let (size, largest) = (extent.size, self.clusters[0].size);
+        // One or two rows are all equally far from their centre, however odd they are.
+        let is_too_small = is_tiny(size, largest) || (size < 3 && largest >= 3);
+        (!is_too_small).then_some(extent.typical)
     }
 
     /// Scores the rows that their own cluster cannot judge against the nearest that can, whose distance noise then takes too.

@@ -6,7 +6,8 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::means;
-use crate::learn::Encoder;
+use crate::error::listed;
+use crate::learn::{Encoder, FitCtx, Inputs, Scale};
 use crate::math::{flat, row};
 use crate::table::{Cell, Column, Kind};
 
@@ -22,6 +23,9 @@ pub struct Profile {
     /// The mean and the deviation over all rows.
     overall: Vec<(f64, f64)>,
     rows: usize,
+    /// The largest square.
+    #[serde(skip)]
+    peaks: Vec<f64>,
 }
 
 /// A feature in which a cluster differs from the other rows.
@@ -48,11 +52,15 @@ pub struct Level {
 impl Profile {
     pub fn new(encoded: &Array2<f64>, labels: &[u32], count: usize) -> Self {
         let (rows, width) = encoded.dim();
+        let mut peaks = vec![0.0; width];
         let moments = || {
             let (mut sums, mut squares) = (vec![0.0; width], vec![0.0; width]);
             for point in flat(encoded).chunks(width) {
-                for ((sum, square), x) in sums.iter_mut().zip(&mut squares).zip(point) {
-                    (*sum, *square) = (*sum + x, *square + x * x);
+                for (((sum, square), peak), x) in
+                    sums.iter_mut().zip(&mut squares).zip(&mut peaks).zip(point)
+                {
+                    (*sum, *square, *peak) =
+                        (*sum + x, *square + x * x, if x * x > *peak { x * x } else { *peak });
                 }
             }
             let moments = |(sum, square): (f64, f64)| {
@@ -64,7 +72,26 @@ impl Profile {
             sums.into_iter().zip(squares).map(moments).collect()
         };
         let (means, overall) = rayon::join(|| means(encoded, labels, count), moments);
-        Self { means, overall, rows }
+        Self { means, overall, rows, peaks }
+    }
+
+    /// One far value widens its column's scale, until the other rows hardly differ in it.
+    pub fn warn_of_lone_values(&self, encoder: &Encoder, inputs: &Inputs, ctx: &FitCtx) {
+        let is_swamped =
+            |at: usize| self.peaks[at] > self.overall[at].1.powi(2) * self.rows as f64 / 2.0;
+        let columns = inputs
+            .columns
+            .iter()
+            .zip(encoder.spans())
+            .filter(|(column, span)| column.kind == Kind::Number && is_swamped(span.start));
+        let names = Vec::from_iter(columns.map(|column| &column.0.name));
+        if !names.is_empty() && self.rows >= 30 && encoder.scale != Scale::None {
+            let message = format!(
+                "One row holds over half of the variance of {}, so scaling leaves the other rows almost alike there. Find it by `outlier`, and cluster again without it.",
+                listed(names)
+            );
+            ctx.warn("lone_value", message);
+        }
     }
 
     /// The features that differ most in this `cluster` of so many rows.
@@ -118,20 +145,27 @@ impl Profile {
         inputs.into_iter().take(TRAITS_SHOWN).map(describe).collect()
     }
 
-    /// For each category, its commonest levels in this `cluster`.
+    /// For each category or boolean, its commonest levels in this `cluster`.
     pub fn categories(
         &self,
         cluster: usize,
         encoder: &Encoder,
         features: &[Column],
     ) -> Map<String, Value> {
+        let scalings = encoder.scalings();
         let commonest = |((feature, column), span): ((usize, &Column), std::ops::Range<usize>)| {
-            let shares =
-                encoder.levels(feature, column).into_iter().zip(&row(&self.means, cluster)[span]);
-            let mut levels: Vec<Level> = shares
-                .filter(|x| *x.1 > 0.0)
-                .map(|(level, &share)| Level { level: level.to_json(), share })
-                .collect();
+            let means = &row(&self.means, cluster)[span.clone()];
+            let shares = if column.kind == Kind::Boolean {
+                let (center, factor) = scalings[span.start];
+                let share = center + if factor > 0.0 { means[0] / factor } else { 0.0 };
+                vec![(Cell::Boolean(true), share), (Cell::Boolean(false), 1.0 - share)]
+            } else {
+                encoder.levels(feature, column).into_iter().zip(means.iter().copied()).collect()
+            };
+            let present = shares.into_iter().filter(|level| level.1 > 1e-9);
+            let mut levels = Vec::from_iter(
+                present.map(|(level, share)| Level { level: level.to_json(), share }),
+            );
             levels.sort_by(|a, b| b.share.total_cmp(&a.share));
             levels.truncate(LEVELS_SHOWN);
             (!levels.is_empty()).then(|| (column.name.clone(), serde_json::json!(levels)))

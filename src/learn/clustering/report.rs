@@ -37,7 +37,7 @@ struct Cluster {
     extent: Extent,
     /// Up to five features that set it apart from the other rows, the strongest first.
     traits: Vec<Trait>,
-    /// For each category, its three commonest levels.
+    /// For each category or boolean, its three commonest levels.
     #[schemars(with = "std::collections::BTreeMap<String, Vec<Level>>")]
     categories: Map<String, Value>,
 }
@@ -51,10 +51,8 @@ pub struct Disputed {
 }
 
 impl Clustering {
-    /// A centre that is only a direction or a whitened point shows as its members' mean.
     fn center(&self, id: usize, features: &[Column]) -> Map<String, Value> {
-        let shown = if self.space.is_plain() { &self.centers } else { &self.profile.means };
-        self.space.encoder.decode(row(shown, id), features)
+        self.space.encoder.decode(row(&self.shown, id), features)
     }
 
     /// In the user's units.
@@ -69,7 +67,11 @@ impl Clustering {
             center: self.center(id, features),
             extent: extent.clone(),
             traits: self.profile.traits((id, extent.size), encoder, features),
-            categories: self.profile.categories(id, encoder, features),
+            categories: if extent.size > 0 {
+                self.profile.categories(id, encoder, features)
+            } else {
+                Map::new()
+            },
         };
         let from =
             |a| (0..self.count()).map(|b| self.space.norm.distance(center(a), center(b))).collect();

@@ -63,10 +63,10 @@ impl Visitor for Nearest {
         }
         let mut next = 0;
         loop {
-            let nearest = keys
-                .iter()
-                .fold(u32::MAX, |least, &key| least.min(if key >= next { key } else { u32::MAX }));
-            if nearest & !(PANEL as u32 - 1) > queries.limits[slot].to_bits() {
+            // Keys that have had their turn wrap round to the top. A plain minimum vectorises, where a filter would not.
+            let least = keys.iter().fold(u32::MAX, |least, key| least.min(key.wrapping_sub(next)));
+            let (nearest, is_spent) = least.overflowing_add(next);
+            if is_spent || nearest & !(PANEL as u32 - 1) > queries.limits[slot].to_bits() {
                 break;
             }
             self.offer(queries, slot, points[nearest as usize % PANEL]);

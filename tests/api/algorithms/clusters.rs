@@ -4,7 +4,7 @@ use reqwest::Method;
 use serde_json::{Value, json};
 
 use crate::app::{App, assert_close, each, number, path, send};
-use crate::tables::{blobs, generate, uniform};
+use crate::tables::{blobs, generate, noise, uniform};
 
 async fn assignments_csv(app: &App, model: &Value) -> String {
     send(app.request(Method::GET, &path(model, "/assignments")).header("accept", "text/csv"))
@@ -28,7 +28,10 @@ async fn every_criterion_finds_four_blobs_and_the_gap_finds_one() {
             assert!(last["k"] == 7 && last[criterion].is_f64(), "{last}");
         }
     }
-    let even = generate("x,y", 300, |_, random| format!("{},{}", uniform(random), uniform(random)));
+    let even = generate("x,y", 300, |_, random| {
+        let along = noise(random);
+        format!("{along},{}", along + 0.4 * noise(random))
+    });
     assert_eq!(
         app.fit(even, json!({"algorithm": "kmeans", "params": {"criterion": "gap"}})).await["params"]
             ["k"],
@@ -52,6 +55,58 @@ async fn one_far_member_cannot_mask_itself_even_as_a_cluster_of_its_own() {
         (&answers["outside"], &answers["center_distances"]),
         (&json!([false, true]), &json!([[2, 598], [3, 597]]))
     );
+}
+
+#[tokio::test]
+async fn a_knot_of_outliers_neither_hides_nor_decides_the_count() {
+    let (app, file) =
+        (App::start(), blobs(&[[0.0, 0.0], [12.0, 0.0]], 400) + "0,500,b0\n0,501,b0\n0,502,b0\n");
+    for algorithm in ["kmeans", "agglomerative"] {
+        let model = app.fit(&file, json!({"algorithm": algorithm, "target": "blob"})).await;
+        assert_eq!(
+            each(&app.get(&path(&model, "/clusters")).await.json["clusters"], "size"),
+            json!([200, 200, 3])
+        );
+        assert!(number(&app.assignments(&model, "").await["outlier"][401]) > 300.0);
+    }
+}
+
+#[tokio::test]
+async fn a_swamped_scale_and_an_ignored_value_are_said() {
+    let (app, file) = (
+        App::start(),
+        generate("spend,refunds,member", 50, |row, _| {
+            format!("{},0,{}", if row == 0 { 9000 } else { row }, row < 10)
+        }),
+    );
+    let model =
+        app.fit(file, json!({"algorithm": "kmeans", "params": {"k": 1}, "preprocess": {}})).await;
+    assert_eq!(each(&model["warnings"], "code"), json!(["lone_value"]));
+    assert_eq!(
+        each(&app.predict(&model, "spend,refunds,member\n5,7,true").await["warnings"], "code"),
+        json!(["unseen_value"])
+    );
+    let shares =
+        &app.get(&path(&model, "/clusters")).await.json["clusters"][0]["categories"]["member"];
+    assert_close(
+        shares,
+        &json!([{"level": false, "share": 0.8}, {"level": true, "share": 0.2}]),
+        1e-9,
+    );
+}
+
+#[tokio::test]
+async fn a_reported_centre_is_at_no_distance_from_itself() {
+    let app = App::start();
+    let params = json!({"k": 2, "distance": "mahalanobis", "tolerance": 0});
+    let model = app
+        .fit(
+            blobs(&[[0.0, 0.0], [5.0, 5.0]], 100),
+            json!({"algorithm": "fuzzy_cmeans", "target": "blob", "params": params}),
+        )
+        .await;
+    let centers = each(&app.get(&path(&model, "/clusters")).await.json["clusters"], "center");
+    assert_close(&app.predict(&model, centers).await["distance"], &json!([0, 0]), 1e-5);
 }
 
 #[tokio::test]

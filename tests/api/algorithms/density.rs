@@ -21,6 +21,7 @@ async fn on_iris_in_its_own_units() {
         (sizes(&app, &model).await, &model["preprocess"]["scale"]),
         (json!([[84, 49], 17]), &json!("none"))
     );
+    assert_eq!(each(&model["warnings"], "code"), json!(["not_scaled"]));
     let model = app.fit(IRIS, json!({"algorithm": "hdbscan", "target": "target"})).await;
     assert_eq!(sizes(&app, &model).await, json!([[100, 50], 0]));
 }

@@ -280,8 +280,14 @@ impl Learner for Params {
             );
         }
         let memberships = by_blocks(&points, |block| fit.mixture.memberships(block).0, ctx)?;
-        let soft =
-            Soft::new(space, &data.inputs, &points, [fit.mixture.means.clone(), memberships], ctx)?;
+        let soft = Soft::new(
+            space,
+            &data.inputs,
+            &points,
+            [fit.mixture.means.clone(), memberships],
+            None,
+            ctx,
+        )?;
         let candidates = (1..).zip(bics).map(|(k, bic)| json!({"k": k, "bic": bic})).collect();
         Ok(Box::new(GaussianMixture {
             soft,

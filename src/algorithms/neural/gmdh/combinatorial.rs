@@ -3,9 +3,9 @@
 use ndarray::Array2;
 use rayon::prelude::*;
 
-use super::Polynomial;
 use super::criterion::{Judge, Products};
 use super::network::{Level, Network, Node, Range, evaluate, terms};
+use super::{Polynomial, Search};
 use crate::error::Result;
 use crate::learn::FitCtx;
 use crate::math::linalg::gram;
@@ -14,28 +14,20 @@ use crate::math::{flat, row};
 /// Every subset of a size is tried while there are at most so many. After that, only the `keep` best grow.
 const MOST_SUBSETS: f64 = 200_000.0;
 
-pub struct Search<'a> {
-    /// A row for each input.
-    pub inputs: &'a Array2<f64>,
-    pub target: &'a [f64],
-    pub judge: Judge,
-    pub polynomial: Polynomial,
-    pub keep: usize,
-    pub max_terms: usize,
-}
-
 impl Search<'_> {
-    pub fn run(&self, ctx: &FitCtx) -> Result<Network> {
+    pub fn combinatorial(&self, ctx: &FitCtx) -> Result<Network> {
         let (factors, rows, cut) = (self.factors(), self.target.len(), self.judge.fitting_rows());
-        let (fitting, checking) =
-            (self.products(&factors, 0..cut, ctx)?, self.products(&factors, cut..rows, ctx)?);
+        let (fitting, checking) = (
+            self.term_products(&factors, 0..cut, ctx)?,
+            self.term_products(&factors, cut..rows, ctx)?,
+        );
         let products =
             Products { parts: [flat(&fitting), flat(&checking)], size: factors.len() + 1 };
 
         // Every subset holds the constant, which is term 0.
         let (mut ranked, mut levels) = (vec![(f64::INFINITY, vec![0])], Vec::new());
         let (mut best, mut is_exhaustive) = (ranked[0].clone(), true);
-        let most = self.max_terms.min(factors.len() - 1);
+        let most = self.params.max_terms.min(factors.len() - 1);
         for size in 1..=most {
             is_exhaustive &=
                 ranked.len() as f64 * (factors.len() - size) as f64 / size as f64 <= MOST_SUBSETS;
@@ -72,16 +64,16 @@ impl Search<'_> {
         let inputs = || 0..self.inputs.nrows();
         let mut factors: Vec<Vec<usize>> =
             [vec![]].into_iter().chain(inputs().map(|a| vec![a])).collect();
-        if self.polynomial != Polynomial::Linear {
+        if self.params.polynomial != Polynomial::Linear {
             factors.extend(inputs().flat_map(|b| (0..b).map(move |a| vec![a, b])));
         }
-        if self.polynomial == Polynomial::Quadratic {
+        if self.params.polynomial == Polynomial::Quadratic {
             factors.extend(inputs().map(|a| vec![a, a]));
         }
         factors
     }
 
-    fn products(
+    fn term_products(
         &self,
         factors: &[Vec<usize>],
         rows: std::ops::Range<usize>,

@@ -110,6 +110,16 @@ pub struct Gmdh {
     networks: Vec<Network>,
 }
 
+/// The search for one output's network.
+struct Search<'a> {
+    params: &'a Params,
+    /// A row for each input.
+    inputs: &'a Array2<f64>,
+    target: &'a [f64],
+    judge: Judge,
+    keep: usize,
+}
+
 impl Params {
     fn keep(&self, inputs: usize) -> usize {
         self.keep.unwrap_or(if self.mode == Mode::Multilayer { inputs } else { 100 })
@@ -163,28 +173,16 @@ impl Learner for Params {
         let (encoder, data) = (standard.encoder(), data.with_rows(&rows));
         let (points, (readout, wanted)) = (encoder.encode(&data.inputs), Readout::new(&data));
         let inputs = &points.t().as_standard_layout().into_owned();
-        let Self { polynomial, max_layers, reuse_inputs, max_terms, .. } = *self;
         let keep = self.keep(encoder.width());
         ctx.resolve("keep", keep);
         let search = |output: usize| {
             let (target, judge) = (&wanted.column(output).to_vec()[..], self.judge(rows.len()));
             let own = ctx.nth(output, wanted.ncols());
             let ctx = if wanted.ncols() > 1 { own.stage(output + 1) } else { own };
+            let search = Search { params: self, inputs, target, judge, keep };
             match self.mode {
-                Mode::Multilayer => multilayer::Search {
-                    inputs,
-                    target,
-                    judge,
-                    polynomial,
-                    keep,
-                    max_layers,
-                    reuse_inputs,
-                }
-                .run(&ctx),
-                Mode::Combinatorial => {
-                    combinatorial::Search { inputs, target, judge, polynomial, keep, max_terms }
-                        .run(&ctx)
-                }
+                Mode::Multilayer => search.multilayer(&ctx),
+                Mode::Combinatorial => search.combinatorial(&ctx),
             }
         };
         let networks = (0..wanted.ncols()).map(search).collect::<Result<_>>()?;

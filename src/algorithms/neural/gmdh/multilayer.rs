@@ -2,12 +2,12 @@
 
 use std::borrow::Cow;
 
-use ndarray::{Array2, aview1};
+use ndarray::aview1;
 use rayon::prelude::*;
 
-use super::Polynomial;
-use super::criterion::{Judge, Products};
+use super::criterion::Products;
 use super::network::{Level, Network, Node, Range, Term, evaluate, terms};
+use super::{Polynomial, Search};
 use crate::error::Result;
 use crate::learn::FitCtx;
 use crate::math::moments::cross_moments;
@@ -20,17 +20,6 @@ const SIZE: usize = POWERS.len() + 1;
 /// A criterion, and the positions of the two variables that earned it.
 type Pair = (f64, usize, usize);
 
-pub struct Search<'a> {
-    /// A row for each input.
-    pub inputs: &'a Array2<f64>,
-    pub target: &'a [f64],
-    pub judge: Judge,
-    pub polynomial: Polynomial,
-    pub keep: usize,
-    pub max_layers: usize,
-    pub reuse_inputs: bool,
-}
-
 /// An input or a partial polynomial's output.
 struct Variable<'a> {
     /// An input's position, or after those a partial's.
@@ -41,7 +30,7 @@ struct Variable<'a> {
 }
 
 impl<'a> Search<'a> {
-    pub fn run(&self, ctx: &FitCtx) -> Result<Network> {
+    pub fn multilayer(&self, ctx: &FitCtx) -> Result<Network> {
         let count = self.inputs.nrows();
         let inputs: Vec<Variable> = (0..count)
             .into_par_iter()
@@ -51,8 +40,8 @@ impl<'a> Search<'a> {
         // The pair behind each partial polynomial that was kept, and the best of these.
         let (mut partials, mut best) = (Vec::<[usize; 2]>::new(), (f64::INFINITY, 0, 0));
         let (mut outputs, mut levels) = (Vec::<Variable>::new(), Vec::new());
-        for layer in 1..=self.max_layers {
-            let reused = inputs.iter().filter(|_| layer == 1 || self.reuse_inputs);
+        for layer in 1..=self.params.max_layers {
+            let reused = inputs.iter().filter(|_| layer == 1 || self.params.reuse_inputs);
             let variables: Vec<&Variable> = outputs.iter().chain(reused).collect();
             if layer > 1 && variables.len() < 2 {
                 break;
@@ -65,7 +54,7 @@ impl<'a> Search<'a> {
             )?;
             let criterion = pairs[0].0;
             levels.push(Level { criterion, candidates });
-            ctx.record(layer, self.max_layers, &[("criterion", criterion)])?;
+            ctx.record(layer, self.params.max_layers, &[("criterion", criterion)])?;
             if layer > 1 && !self.judge.is_better(criterion, best.0) {
                 break;
             }
@@ -152,7 +141,7 @@ impl<'a> Search<'a> {
 
     fn used_terms(&self) -> Vec<usize> {
         Vec::from_iter(
-            0..match self.polynomial {
+            0..match self.params.polynomial {
                 Polynomial::Linear => 3,
                 Polynomial::Bilinear => 4,
                 Polynomial::Quadratic => 6,
