@@ -130,7 +130,7 @@ pub fn combine<'a>(
 ) {
     vectorised(
         #[inline(always)]
-        || {
+        move || {
             for (lines, twins) in rows {
                 for (line, twin) in lines.iter_mut().zip(twins) {
                     let (mut merged, twin) = (*line, *twin);

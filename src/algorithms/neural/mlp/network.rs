@@ -72,10 +72,10 @@ impl Dropout {
         let (bar, gain) = ((f64::from(self.keep) * f64::from(u32::MAX)) as u32, 1.0 / self.keep);
         vectorised(
             #[inline(always)]
-            || {
+            move || {
                 for (at, output) in outputs.iter_mut().enumerate() {
                     let stays = scramble(first.wrapping_add(at as u32)) <= bar;
-                    *output = if stays { *output * gain } else { 0.0 };
+                    *output *= if stays { gain } else { 0.0 };
                 }
             },
         );
@@ -103,15 +103,17 @@ impl Activation {
     fn chain(self, slopes: &mut Dense, outputs: &Dense, rows: usize, keep: f32) {
         let (pairs, gain) = (slopes.lines_mut().zip(outputs.lines()).take(rows), 1.0 / keep);
         let at_zero = if keep < 1.0 { 0.0 } else { 1.0 };
+        // The closures own their factors, since a branch that reads memory would not vectorise.
         match self {
             Self::Relu => {
-                combine(pairs, |slope, output| if output > 0.0 { slope * gain } else { 0.0 })
+                combine(pairs, move |slope, output| slope * if output > 0.0 { gain } else { 0.0 })
             }
-            Self::Tanh => combine(pairs, |slope, output| {
-                slope * if output == 0.0 { at_zero } else { gain - keep * output * output }
+            Self::Tanh => combine(pairs, move |slope, output| {
+                let derivative = gain - keep * output * output;
+                slope * if output == 0.0 { at_zero } else { derivative }
             }),
             Self::Logistic => {
-                combine(pairs, |slope, output| slope * output * (1.0 - keep * output))
+                combine(pairs, move |slope, output| slope * output * (1.0 - keep * output))
             }
         }
     }
