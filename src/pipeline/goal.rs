@@ -40,6 +40,14 @@ impl Goal {
         let task = choose_task(algorithm, asked, targets, &keys, warnings)?;
         let refuse = |detail: String| Err(Error::invalid("/target", detail));
         match (task, targets) {
+            (Task::Clustering, [target]) if keys.iter().any(|key| key.fract() != 0.0) => {
+                let message = format!(
+                    "{} holds quantities, and each of its {} values counts as a label to compare the clusters with. To leave it out, use `exclude`.",
+                    quoted(&target.name),
+                    keys.len()
+                );
+                warnings.push(Warning::new("quantities_as_labels", message));
+            }
             (Task::Clustering | Task::Transform, [] | [_]) => {}
             (_, []) => {
                 return refuse(format!(

@@ -212,3 +212,11 @@ async fn directions_cluster_and_classify_by_angle() {
     }
     assert_eq!(json!(answers), json!(["e", "m", "h", "c"]));
 }
+
+#[tokio::test]
+async fn quantities_as_labels_are_said() {
+    let model = App::start()
+        .fit("x,y\n1,0.5\n2,1.5\n9,2.5\n", json!({"algorithm": "kmeans", "target": "y"}))
+        .await;
+    assert_eq!(each(&model["warnings"], "code"), json!(["quantities_as_labels"]));
+}

@@ -122,3 +122,19 @@ async fn a_cascade_answers_noise_with_a_model_of_all_rows() {
     assert_eq!(answers["mode"], json!([0, -1]));
     crate::app::assert_close(&answers["predictions"], &json!([0.5, 5.5]), 1e-6);
 }
+
+#[tokio::test]
+async fn ties_on_an_even_grid_make_no_clusters() {
+    let app = App::start();
+    // Each cell comes once, in an order that lets several parts grow before they meet.
+    let file =
+        generate("x,y", 400, |row, _| format!("{},{}", row * 37 % 400 % 20, row * 37 % 400 / 20));
+    let model = app
+        .fit(
+            file,
+            json!({"algorithm": "hdbscan", "params": {"min_cluster_size": 10, "min_points": 2}}),
+        )
+        .await;
+    assert!(app.details(&model).await["tree"].as_array().unwrap().len() > 1);
+    assert_eq!(sizes(&app, &model).await, json!([[], 400]));
+}
