@@ -164,6 +164,8 @@ paths:
                 dataset:
                   description: A stored dataset, in place of `rows`. Not for uploads.
                   type: string
+                decision:
+                  $ref: '#/components/schemas/Decision'
               examples:
               - rows:
                 - island: Biscoe
@@ -304,6 +306,58 @@ paths:
             text/csv:
               schema:
                 type: string
+      security:
+      - token: []
+  /v1/datasets/{reference}/separability:
+    get:
+      tags:
+      - Datasets
+      summary: Whether a plane, a curved surface or nothing parts the classes
+      operationId: getSeparability
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      - in: query
+        name: target
+        description: The column of classes.
+        required: true
+        schema:
+          description: The column of classes.
+          type: string
+        style: form
+      - in: query
+        name: features
+        description: 'Column names with commas between. Default: every column but the target, identifiers and free text.'
+        schema:
+          description: 'Column names with commas between. Default: every column but the target, identifiers and free text.'
+          type: string
+        style: form
+      - in: query
+        name: exclude
+        description: Columns to leave out, with commas between.
+        schema:
+          description: Columns to leave out, with commas between.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Separability'
       security:
       - token: []
   /v1/algorithms:
@@ -766,6 +820,94 @@ paths:
           description: With `all`, a clusterer gives each row's `center_distances` to every centre.
           $ref: '#/components/schemas/Distances'
         style: form
+      - in: query
+        name: rule
+        description: 'Default: the one that the other fields suggest, or else `min_error`.'
+        schema:
+          description: 'Default: the one that the other fields suggest, or else `min_error`.'
+          $ref: '#/components/schemas/Rule'
+        style: form
+      - in: query
+        name: loss
+        description: 'For each true class, the cost of missing it, or of each decision: `loss[true][decided]`. Default: 1 for any error.'
+        schema:
+          description: An object with an entry for each class, or a list in the order of the classes.
+          anyOf:
+          - type: object
+            additionalProperties:
+              description: 'For one true class: the cost of any wrong decision, or of each decision.'
+              anyOf:
+              - type: number
+                format: double
+                minimum: 0
+                maximum: 1e100
+              - description: An object with an entry for each class, or a list in the order of the classes.
+                anyOf:
+                - type: object
+                  additionalProperties:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+                - type: array
+                  items:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+          - type: array
+            items:
+              description: 'For one true class: the cost of any wrong decision, or of each decision.'
+              anyOf:
+              - type: number
+                format: double
+                minimum: 0
+                maximum: 1e100
+              - description: An object with an entry for each class, or a list in the order of the classes.
+                anyOf:
+                - type: object
+                  additionalProperties:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+                - type: array
+                  items:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+        style: form
+      - in: query
+        name: reject
+        description: 'For `min_risk`: the cost of deciding nothing. A row whose least risk is higher gets a null prediction.'
+        schema:
+          description: 'For `min_risk`: the cost of deciding nothing. A row whose least risk is higher gets a null prediction.'
+          type: number
+          format: double
+          minimum: 0
+          maximum: 1e100
+        style: form
+      - in: query
+        name: positive
+        description: 'The class that counts as an alarm. Default: the second of two.'
+        schema:
+          description: 'The class that counts as an alarm. Default: the second of two.'
+          type:
+          - string
+          - number
+          - boolean
+        style: form
+      - in: query
+        name: threshold
+        description: '`positive` is decided from this probability on.'
+        schema:
+          description: '`positive` is decided from this probability on.'
+          type: number
+          format: double
+          minimum: 0
+          maximum: 1
+        style: form
       requestBody:
         description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
@@ -781,6 +923,8 @@ paths:
                 dataset:
                   description: A stored dataset, in place of `rows`. Not for uploads.
                   type: string
+                decision:
+                  $ref: '#/components/schemas/Decision'
               examples:
               - rows:
                 - island: Biscoe
@@ -848,6 +992,36 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/DetailsAnswer'
+      security:
+      - token: []
+  /v1/models/{reference}/curves:
+    get:
+      tags:
+      - Predictions
+      summary: A classifier's ROC, precision-recall and calibration curves on its test rows
+      operationId: getCurves
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: OK
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TestCurvesAnswer'
       security:
       - token: []
   /v1/models/{reference}/clusters:
@@ -1078,6 +1252,101 @@ paths:
           type: string
         style: form
       - in: query
+        name: weight
+        description: A column that says how many times each row counts.
+        schema:
+          description: A column that says how many times each row counts.
+          type: string
+        style: form
+      - in: query
+        name: rule
+        description: 'Default: the one that the other fields suggest, or else `min_error`.'
+        schema:
+          description: 'Default: the one that the other fields suggest, or else `min_error`.'
+          $ref: '#/components/schemas/Rule'
+        style: form
+      - in: query
+        name: loss
+        description: 'For each true class, the cost of missing it, or of each decision: `loss[true][decided]`. Default: 1 for any error.'
+        schema:
+          description: An object with an entry for each class, or a list in the order of the classes.
+          anyOf:
+          - type: object
+            additionalProperties:
+              description: 'For one true class: the cost of any wrong decision, or of each decision.'
+              anyOf:
+              - type: number
+                format: double
+                minimum: 0
+                maximum: 1e100
+              - description: An object with an entry for each class, or a list in the order of the classes.
+                anyOf:
+                - type: object
+                  additionalProperties:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+                - type: array
+                  items:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+          - type: array
+            items:
+              description: 'For one true class: the cost of any wrong decision, or of each decision.'
+              anyOf:
+              - type: number
+                format: double
+                minimum: 0
+                maximum: 1e100
+              - description: An object with an entry for each class, or a list in the order of the classes.
+                anyOf:
+                - type: object
+                  additionalProperties:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+                - type: array
+                  items:
+                    type: number
+                    format: double
+                    minimum: 0
+                    maximum: 1e100
+        style: form
+      - in: query
+        name: reject
+        description: 'For `min_risk`: the cost of deciding nothing. A row whose least risk is higher gets a null prediction.'
+        schema:
+          description: 'For `min_risk`: the cost of deciding nothing. A row whose least risk is higher gets a null prediction.'
+          type: number
+          format: double
+          minimum: 0
+          maximum: 1e100
+        style: form
+      - in: query
+        name: positive
+        description: 'The class that counts as an alarm. Default: the second of two.'
+        schema:
+          description: 'The class that counts as an alarm. Default: the second of two.'
+          type:
+          - string
+          - number
+          - boolean
+        style: form
+      - in: query
+        name: threshold
+        description: '`positive` is decided from this probability on.'
+        schema:
+          description: '`positive` is decided from this probability on.'
+          type: number
+          format: double
+          minimum: 0
+          maximum: 1
+        style: form
+      - in: query
         name: wait
         description: Holds the reply until the job has ended, for at most so many seconds, and at most an hour.
         schema:
@@ -1187,6 +1456,8 @@ paths:
                 dataset:
                   description: A stored dataset, in place of `rows`. Not for uploads.
                   type: string
+                decision:
+                  $ref: '#/components/schemas/Decision'
               examples:
               - rows:
                 - island: Biscoe
@@ -1344,6 +1615,123 @@ components:
       enum:
       - refuse
       - missing
+    Decision:
+      description: How a classifier's probabilities become a class.
+      type: object
+      properties:
+        rule:
+          description: 'Default: the one that the other fields suggest, or else `min_error`.'
+          anyOf:
+          - $ref: '#/components/schemas/Rule'
+          - type: 'null'
+        loss:
+          description: 'For each true class, the cost of missing it, or of each decision: `loss[true][decided]`. Default: 1 for any error.'
+          anyOf:
+          - description: An object with an entry for each class, or a list in the order of the classes.
+            anyOf:
+            - type: object
+              additionalProperties:
+                description: 'For one true class: the cost of any wrong decision, or of each decision.'
+                anyOf:
+                - type: number
+                  format: double
+                  minimum: 0
+                  maximum: 1e100
+                - description: An object with an entry for each class, or a list in the order of the classes.
+                  anyOf:
+                  - type: object
+                    additionalProperties:
+                      type: number
+                      format: double
+                      minimum: 0
+                      maximum: 1e100
+                  - type: array
+                    items:
+                      type: number
+                      format: double
+                      minimum: 0
+                      maximum: 1e100
+            - type: array
+              items:
+                description: 'For one true class: the cost of any wrong decision, or of each decision.'
+                anyOf:
+                - type: number
+                  format: double
+                  minimum: 0
+                  maximum: 1e100
+                - description: An object with an entry for each class, or a list in the order of the classes.
+                  anyOf:
+                  - type: object
+                    additionalProperties:
+                      type: number
+                      format: double
+                      minimum: 0
+                      maximum: 1e100
+                  - type: array
+                    items:
+                      type: number
+                      format: double
+                      minimum: 0
+                      maximum: 1e100
+          - type: 'null'
+        reject:
+          description: 'For `min_risk`: the cost of deciding nothing. A row whose least risk is higher gets a null prediction.'
+          type:
+          - number
+          - 'null'
+          format: double
+          minimum: 0
+          maximum: 1e100
+        positive:
+          description: 'The class that counts as an alarm. Default: the second of two.'
+          type:
+          - string
+          - number
+          - boolean
+          - 'null'
+        threshold:
+          description: '`positive` is decided from this probability on.'
+          type:
+          - number
+          - 'null'
+          format: double
+          minimum: 0
+          maximum: 1
+        alpha:
+          description: 'For `neyman_pearson`: the most false alarms, as a share of the rows that are not `positive`.'
+          type:
+          - number
+          - 'null'
+          format: double
+          exclusiveMinimum: 0
+          exclusiveMaximum: 1
+        confidence:
+          description: 'For `neyman_pearson`: the chance that the rate on new rows is within `alpha`. Default: 0.9.'
+          type:
+          - number
+          - 'null'
+          format: double
+          minimum: 0.5
+          exclusiveMaximum: 1
+        fraction:
+          description: |-
+            For `minimax` and `neyman_pearson`: the share of the training rows that set the rule, and that the fit
+            does not see. Default: from 0.5 of few rows to 0.1 of many.
+          type:
+          - number
+          - 'null'
+          format: double
+          exclusiveMinimum: 0
+          exclusiveMaximum: 1
+      additionalProperties: false
+    Rule:
+      type: string
+      enum:
+      - min_error
+      - min_risk
+      - threshold
+      - minimax
+      - neyman_pearson
     Dataset:
       type: object
       properties:
@@ -1575,6 +1963,136 @@ components:
             additionalProperties: true
       required:
       - rows
+    Separability:
+      type: object
+      properties:
+        verdict:
+          description: The worst of the pairs'.
+          allOf:
+          - $ref: '#/components/schemas/Verdict'
+        advice:
+          description: What kind of model to try.
+          type: string
+        target:
+          type: string
+        features:
+          type: array
+          items:
+            type: string
+        classes:
+          type: array
+          items: true
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        leave_one_out_error:
+          description: The share of rows whose nearest other row is of another class.
+          type: number
+          format: double
+        vote_error:
+          description: The same for the vote of the seven nearest.
+          type: number
+          format: double
+        bayes_error:
+          description: Bounds on the error of the best possible classifier. They hold for many rows.
+          allOf:
+          - $ref: '#/components/schemas/BayesError'
+        pairs:
+          type: array
+          items:
+            $ref: '#/components/schemas/Pair'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - verdict
+      - advice
+      - target
+      - features
+      - classes
+      - rows
+      - leave_one_out_error
+      - vote_error
+      - bayes_error
+      - pairs
+      - warnings
+    Verdict:
+      type: string
+      enum:
+      - linear
+      - nonlinear
+      - overlapping
+    BayesError:
+      type: object
+      properties:
+        lower:
+          type: number
+          format: double
+        upper:
+          type: number
+          format: double
+      required:
+      - lower
+      - upper
+    Pair:
+      type: object
+      properties:
+        classes:
+          type: array
+          items: true
+          minItems: 2
+          maxItems: 2
+        verdict:
+          $ref: '#/components/schemas/Verdict'
+        plane:
+          description: One that parts the two classes, if there is any.
+          anyOf:
+          - $ref: '#/components/schemas/Plane'
+          - type: 'null'
+        linear_error:
+          description: The share of rows on the wrong side of a plane that is about the best.
+          type: number
+          format: double
+        leave_one_out_error:
+          description: The share of rows whose nearest other row is of another class.
+          type: number
+          format: double
+        vote_error:
+          description: The same for the vote of the seven nearest.
+          type: number
+          format: double
+        bayes_error:
+          description: Bounds on the error of the best possible classifier. They hold for many rows.
+          allOf:
+          - $ref: '#/components/schemas/BayesError'
+      required:
+      - classes
+      - verdict
+      - linear_error
+      - leave_one_out_error
+      - vote_error
+      - bayes_error
+    Plane:
+      description: The sum is above 0 for every row of the second class, and below 0 for every row of the first.
+      type: object
+      properties:
+        intercept:
+          type: number
+          format: double
+        coefficients:
+          description: In the columns' own units.
+          type: object
+          additionalProperties: true
+        margin:
+          description: The distance to the nearest row, in standard deviations.
+          type: number
+          format: double
+      required:
+      - intercept
+      - coefficients
+      - margin
     AlgorithmList:
       description: Part of a list, newest first.
       type: object
@@ -1603,11 +2121,15 @@ components:
           type: string
         params:
           description: A JSON Schema of the parameters, with their defaults and ranges.
+        takes_weights:
+          description: Whether a training request may name a `weight` column.
+          type: boolean
       required:
       - name
       - tasks
       - summary
       - params
+      - takes_weights
     Task:
       type: string
       enum:
@@ -1615,6 +2137,7 @@ components:
       - regression
       - clustering
       - transform
+      - density
     Train:
       type: object
       properties:
@@ -1677,6 +2200,26 @@ components:
           type:
           - string
           - 'null'
+        weight:
+          description: A column that says how many times each row counts, in the fit and in its metrics.
+          type:
+          - string
+          - 'null'
+        class_weights:
+          description: 'Multiplies each class''s probability: by a number for the classes named, or, with `balanced`, by one over its share of the rows.'
+          anyOf:
+          - $ref: '#/components/schemas/ClassWeights'
+          - type: 'null'
+        calibration:
+          description: Corrects a classifier's probabilities, on rows that its fit has not seen.
+          default: none
+          allOf:
+          - $ref: '#/components/schemas/Calibration'
+        decision:
+          description: 'Default: the likeliest class.'
+          anyOf:
+          - $ref: '#/components/schemas/Decision'
+          - type: 'null'
         seed:
           description: The same request with the same seed gives the same model.
           type: integer
@@ -1790,6 +2333,31 @@ components:
       - kfold
       - dataset
       - none
+    ClassWeights:
+      anyOf:
+      - type: string
+        enum:
+        - balanced
+      - description: An object with an entry for each class, or a list in the order of the classes.
+        anyOf:
+        - type: object
+          additionalProperties:
+            type: number
+            format: double
+            minimum: 0
+            maximum: 1e100
+        - type: array
+          items:
+            type: number
+            format: double
+            minimum: 0
+            maximum: 1e100
+    Calibration:
+      type: string
+      enum:
+      - none
+      - sigmoid
+      - isotonic
     Model:
       description: All that a model says about itself.
       type: object
@@ -1852,6 +2420,21 @@ components:
           type:
           - string
           - 'null'
+        weight:
+          type:
+          - string
+          - 'null'
+        class_weights:
+          anyOf:
+          - $ref: '#/components/schemas/ClassWeights'
+          - type: 'null'
+        calibration:
+          $ref: '#/components/schemas/Calibration'
+        decision:
+          description: Null unless it is a classifier. What a rule found on its held-out rows is in the model's details.
+          anyOf:
+          - $ref: '#/components/schemas/Decision'
+          - type: 'null'
         seed:
           type: integer
           format: uint64
@@ -1878,6 +2461,7 @@ components:
       - params
       - preprocess
       - test
+      - calibration
       - seed
       - warnings
     Status:
@@ -1928,6 +2512,7 @@ components:
       - $ref: '#/components/schemas/RegressionScores'
       - $ref: '#/components/schemas/ClusteringScores'
       - $ref: '#/components/schemas/TransformScores'
+      - $ref: '#/components/schemas/DensityScores'
     ClassificationScores:
       type: object
       properties:
@@ -1936,8 +2521,17 @@ components:
           format: uint
           minimum: 0
         accuracy:
+          description: A row that is rejected is not right.
           type: number
           format: double
+        accuracy_interval:
+          description: Holds the accuracy on all such rows with 95% confidence.
+          type: array
+          items:
+            type: number
+            format: double
+          minItems: 2
+          maxItems: 2
         balanced_accuracy:
           description: The mean recall of the classes that occur.
           type:
@@ -1967,26 +2561,60 @@ components:
           - number
           - 'null'
           format: double
+        risk:
+          description: The mean cost of a decision, under the `loss` and `reject` of the `decision`.
+          type:
+          - number
+          - 'null'
+          format: double
+        reject_rate:
+          description: The share of rows for which nothing was decided.
+          type: number
+          format: double
+        accuracy_when_decided:
+          type:
+          - number
+          - 'null'
+          format: double
+        positive: true
+        false_alarm_rate:
+          description: The share of the other classes' rows that were taken for `positive`.
+          type:
+          - number
+          - 'null'
+          format: double
+        power:
+          description: The share of the `positive` rows that were found.
+          type:
+          - number
+          - 'null'
+          format: double
         classes:
           description: The model's classes, and then any label that it never saw.
           type: array
           items: true
         confusion:
-          description: A row for each true class, and a column for each predicted one.
+          description: A row for each true class, and a column for each predicted one. Rejected rows are in none.
           type: array
           items:
             type: array
             items:
-              type: integer
-              format: uint
-              minimum: 0
+              description: A sum of weights. It reads as a whole number where it is one.
+              type: number
+              format: double
         by_class:
           type: array
           items:
             $ref: '#/components/schemas/ClassScores'
+        curves:
+          description: For each class. Only an evaluation has them.
+          type: array
+          items:
+            $ref: '#/components/schemas/Curves'
       required:
       - rows
       - accuracy
+      - accuracy_interval
       - classes
       - confusion
       - by_class
@@ -1996,9 +2624,8 @@ components:
         class: true
         support:
           description: The number of rows that truly are of this class.
-          type: integer
-          format: uint
-          minimum: 0
+          type: number
+          format: double
         precision:
           type:
           - number
@@ -2014,9 +2641,105 @@ components:
           - number
           - 'null'
           format: double
+        risk:
+          description: The mean cost of a decision, given that the row is of this class.
+          type:
+          - number
+          - 'null'
+          format: double
       required:
       - class
       - support
+    Curves:
+      description: One class against all the others.
+      type: object
+      properties:
+        class: true
+        auc:
+          type:
+          - number
+          - 'null'
+          format: double
+        average_precision:
+          type:
+          - number
+          - 'null'
+          format: double
+        roc:
+          description: From the highest threshold to the lowest; at most about 200 points, evenly spaced along the curve.
+          type: array
+          items:
+            $ref: '#/components/schemas/RocPoint'
+        precision_recall:
+          description: At the same thresholds.
+          type: array
+          items:
+            $ref: '#/components/schemas/PrecisionPoint'
+        calibration:
+          description: Ten equal ranges of probability, less those that hold no row.
+          type: array
+          items:
+            $ref: '#/components/schemas/CalibrationBin'
+      required:
+      - class
+      - roc
+      - precision_recall
+      - calibration
+    RocPoint:
+      type: object
+      properties:
+        threshold:
+          description: The class is decided from this probability on. Null where it never is.
+          type:
+          - number
+          - 'null'
+          format: double
+        false_positive_rate:
+          type:
+          - number
+          - 'null'
+          format: double
+        true_positive_rate:
+          type:
+          - number
+          - 'null'
+          format: double
+    PrecisionPoint:
+      type: object
+      properties:
+        threshold:
+          type: number
+          format: double
+        precision:
+          type: number
+          format: double
+        recall:
+          type:
+          - number
+          - 'null'
+          format: double
+      required:
+      - threshold
+      - precision
+    CalibrationBin:
+      type: object
+      properties:
+        predicted:
+          description: The mean probability.
+          type: number
+          format: double
+        observed:
+          description: The share of rows that were of the class.
+          type: number
+          format: double
+        rows:
+          description: A sum of weights. It reads as a whole number where it is one.
+          type: number
+          format: double
+      required:
+      - predicted
+      - observed
+      - rows
     RegressionScores:
       type: object
       properties:
@@ -2029,6 +2752,16 @@ components:
           - number
           - 'null'
           format: double
+        rmse_interval:
+          description: Holds the RMSE on all such rows with about 95% confidence.
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          minItems: 2
+          maxItems: 2
         mae:
           type:
           - number
@@ -2060,6 +2793,16 @@ components:
           - number
           - 'null'
           format: double
+        rmse_interval:
+          description: Holds the RMSE on all such rows with about 95% confidence.
+          type:
+          - array
+          - 'null'
+          items:
+            type: number
+            format: double
+          minItems: 2
+          maxItems: 2
         mae:
           type:
           - number
@@ -2140,6 +2883,20 @@ components:
       required:
       - rows
       - reconstruction_rmse
+    DensityScores:
+      type: object
+      properties:
+        rows:
+          type: integer
+          format: uint
+          minimum: 0
+        log_likelihood:
+          description: The mean of the rows' log densities, in the columns' own units.
+          type: number
+          format: double
+      required:
+      - rows
+      - log_likelihood
     ModelList:
       description: Part of a list, newest first.
       type: object
@@ -2230,7 +2987,7 @@ components:
           format: uint32
           minimum: 0
         predictions:
-          description: 'For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.'
+          description: 'For each row, in order: a class (null if rejected), a number, a log density, a cluster (−1 for noise), or a list of targets or of components.'
           type: array
           items: true
         classes:
@@ -2277,6 +3034,29 @@ components:
       - version
       - warnings
       additionalProperties: true
+    TestCurvesAnswer:
+      description: What a model says, and which model that was.
+      type: object
+      properties:
+        model:
+          type: string
+        version:
+          type: integer
+          format: uint32
+          minimum: 0
+        curves:
+          type: array
+          items:
+            $ref: '#/components/schemas/Curves'
+        warnings:
+          type: array
+          items:
+            $ref: '#/components/schemas/Warning'
+      required:
+      - model
+      - version
+      - curves
+      - warnings
     ClusterReportAnswer:
       description: What a model says, and which model that was.
       type: object
@@ -2534,7 +3314,7 @@ components:
         disputed:
           $ref: '#/components/schemas/Disputed'
         predictions:
-          description: 'For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.'
+          description: 'For each row, in order: a class (null if rejected), a number, a log density, a cluster (−1 for noise), or a list of targets or of components.'
           type: array
           items: true
         classes:

@@ -6,12 +6,13 @@ from statistics import geometric_mean
 
 import numpy as np
 
+import alarms
 import formats
 import service
 from peers import PEERS
 from server import Server
 from timing import best_of_three, in_own_process
-from workloads import EVERY, OTHERS, WORKLOADS, quality, to_csv
+from workloads import EVERY, OTHERS, STATISTICAL, WORKLOADS, quality, to_csv
 
 
 def time_peer(name: str, peer: str, seed: int, size: float) -> tuple[float, float]:
@@ -58,8 +59,8 @@ def compare(names: list[str], seed: int, size: float) -> None:
         ratios.append(theirs / ours)
         cells = [
             name,
-            f"{ours:.3f} s",
-            f"{peer}, {theirs:.3f} s",
+            f"{ours:#.3g} s",
+            f"{peer}, {theirs:#.3g} s",
             f"{ratios[-1]:.1f}×",
             f"{EVERY[name].goal}×",
         ]
@@ -68,16 +69,18 @@ def compare(names: list[str], seed: int, size: float) -> None:
 
 
 def main() -> None:
-    everything = [*EVERY, "service", "formats"]
+    everything = [*EVERY, "alarms", "service", "formats"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("names", nargs="*", choices=everything, help="default: all")
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--size", type=float, default=1, help="a factor for the number of rows")
     options = parser.parse_args()
     names = options.names or everything
-    for table in (WORKLOADS, OTHERS):
+    for table in (WORKLOADS, OTHERS, STATISTICAL):
         if workloads := [name for name in names if name in table]:
             compare(workloads, options.seed, options.size)
+    if "alarms" in names:
+        alarms.report(options.seed, options.size)
     if "service" in names:
         service.report(options.seed, options.size)
     if "formats" in names:

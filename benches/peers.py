@@ -198,6 +198,38 @@ def sklearn_clusterer(name: str, names: dict[str, str], **fixed: object) -> dict
     return {"scikit-learn": peer}
 
 
+def sklearn_learner(name: str, answer: str = "predict", **settings: object) -> dict[str, Peer]:
+    def peer(data: Data, params: dict[str, Any]) -> Work:
+        warnings.simplefilter("ignore")
+        module, estimator = name.split(".")
+        model = getattr(import_module(f"sklearn.{module}"), estimator)(**settings)
+        return lambda: getattr(model.fit(data.x, data.y), answer)(data.test_x)
+
+    return {"scikit-learn": peer}
+
+
+def numpy_histogram(data: Data, params: dict[str, Any]) -> Work:
+    assert data.test_x is not None
+    test_x, bins, (low, high) = data.test_x, params["bins"], params["range"]
+
+    def work() -> Array:
+        cells = np.histogramdd(data.x, bins, [(low, high)] * data.x.shape[1], density=True)[0]
+        return np.asarray(np.log(cells[tuple(((test_x - low) / (high - low) * bins).astype(int).T)] + 1e-300))
+
+    return work
+
+
+LDA = "discriminant_analysis.LinearDiscriminantAnalysis"
+RECOGNISERS: dict[str, dict[str, Peer]] = {
+    "perceptron": sklearn_learner("linear_model.Perceptron", n_jobs=-1),
+    "naive-bayes": sklearn_learner("naive_bayes.GaussianNB"),
+    "qda": sklearn_learner("discriminant_analysis.QuadraticDiscriminantAnalysis"),
+    "lda": sklearn_learner(LDA, solver="lsqr"),
+    "fisher": sklearn_learner(LDA, "transform", solver="eigen"),
+    "potential": sklearn_learner("svm.SVC", gamma=0.05, cache_size=4000),
+    "parzen": sklearn_learner("neighbors.KernelDensity", "score_samples", bandwidth=0.3, rtol=1e-6),
+    "histogram": {"NumPy": numpy_histogram},
+}
 AGGLOMERATIVE = sklearn_clusterer(
     "cluster.AgglomerativeClustering", {"k": "n_clusters", "linkage": "linkage"}
 )
@@ -222,4 +254,5 @@ PEERS: dict[str, dict[str, Peer]] = {
     "mixture": sklearn_clusterer(
         "mixture.GaussianMixture", {"k": "n_components", "tolerance": "tol"}, random_state=0
     ),
+    **{f"{name}-{size}": peers for name, peers in RECOGNISERS.items() for size in ("small", "large")},
 }

@@ -48,14 +48,16 @@ def friedman(rows: int, columns: int, test_rows: int, classes: bool = True) -> C
     return make
 
 
-def blobs(rows: int, columns: int, count: int, spread: float) -> Callable[[int, float], Data]:
+def blobs(
+    rows: int, columns: int, count: int, spread: float, test_rows: int = 0
+) -> Callable[[int, float], Data]:
     """Blobs of unit variance, whose centres have the deviation `spread`."""
 
     def make(seed: int, size: float) -> Data:
-        random, total = np.random.default_rng(seed), int(rows * size)
-        centers = random.normal(size=(count, columns)) * spread
+        random, own = np.random.default_rng(seed), int(rows * size)
+        centers, total = random.normal(size=(count, columns)) * spread, own + int(test_rows * size)
         x = centers[random.integers(count, size=total)] + random.normal(size=(total, columns))
-        return Data(x.astype(np.float32))
+        return Data(x[:own].astype(np.float32), test_x=x[own:].astype(np.float32) if test_rows else None)
 
     return make
 
@@ -106,7 +108,28 @@ OTHERS = {
     "hdbscan": Workload("hdbscan", {"min_cluster_size": 25}, 1, blobs(30_000, 4, 10, 6)),
     "mixture": Workload("gaussian_mixture", {"k": 10, "tolerance": 1e-3}, 1, blobs(200_000, 16, 10, 1)),
 }
-EVERY = WORKLOADS | OTHERS
+# The algorithm, its parameters and the rows of its large table. A fifth as many rows are predicted.
+RECOGNISERS: dict[str, tuple[str, dict[str, Any], int]] = {
+    "perceptron": ("perceptron", {}, 1_000_000),
+    "naive-bayes": ("naive_bayes", {}, 1_000_000),
+    "qda": ("gaussian_bayes", {"covariance": "full", "shrinkage": 0}, 1_000_000),
+    "lda": ("gaussian_bayes", {"covariance": "shared", "shrinkage": 0}, 1_000_000),
+    "fisher": ("class_transform", {}, 1_000_000),
+    "potential": ("potential", {"alpha": 0.05}, 100_000),
+    "parzen": ("density", {"bandwidth": 0.3}, 100_000),
+    "histogram": ("density", {"bins": 12, "range": [-12, 12]}, 1_000_000),
+}
+STATISTICAL = {
+    f"{name}-{size}": Workload(
+        algorithm,
+        params,
+        1,
+        blobs(rows, 3, 5, 1.5, rows // 5) if algorithm == "density" else friedman(rows, 20, rows // 5),
+    )
+    for name, (algorithm, params, large) in RECOGNISERS.items()
+    for size, rows in (("small", 1000), ("large", large))
+}
+EVERY = WORKLOADS | OTHERS | STATISTICAL
 
 
 def to_csv(x: Array, y: Array | None = None) -> bytes:
@@ -119,13 +142,19 @@ def to_csv(x: Array, y: Array | None = None) -> bytes:
 
 
 def quality(data: Data, answers: Array) -> float:
-    """Accuracy, or R²; or for clusters, the share of the variance that they explain."""
+    """Accuracy, R² or the median log density; or the share of the variance that clusters or classes explain."""
+    if data.test_y is not None and answers.ndim == 2:
+        return explained(answers, data.test_y)
+    if data.test_y is None and data.test_x is not None:
+        return float(np.median(answers))
     if data.test_y is not None and data.test_y.dtype.kind == "f":
         with np.errstate(over="ignore"):
             return float(1 - np.mean((answers - data.test_y) ** 2) / data.test_y.var())
     if data.test_y is not None:
         return float((answers == data.test_y).mean())
-    within = sum(
-        data.x[answers == label].var(axis=0).sum() * (answers == label).sum() for label in np.unique(answers)
-    )
-    return float(1 - within / len(data.x) / data.x.var(axis=0, dtype=np.float64).sum())
+    return explained(data.x, answers)
+
+
+def explained(x: Array, labels: Array) -> float:
+    within = sum(x[labels == label].var(axis=0).sum() * (labels == label).sum() for label in np.unique(labels))
+    return float(1 - within / len(x) / x.var(axis=0, dtype=np.float64).sum())

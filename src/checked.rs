@@ -64,7 +64,11 @@ fn check(value: &mut Value, schema: &Value, pointer: &str) -> Result<()> {
     }
     if let Some(form) = forms(schema).find(|form| types(form).iter().any(|kind| is_a(value, kind)))
     {
-        return if words.is_empty() { check(value, form, pointer) } else { Ok(()) };
+        return if value.is_string() && !words.is_empty() {
+            Ok(())
+        } else {
+            check(value, form, pointer)
+        };
     }
 
     let (size, unit) = match &*value {
@@ -98,7 +102,12 @@ fn check(value: &mut Value, schema: &Value, pointer: &str) -> Result<()> {
 }
 
 fn check_fields(fields: &mut Map<String, Value>, schema: &Value, pointer: &str) -> Result<()> {
-    let Some(declared) = schema["properties"].as_object() else { return Ok(()) };
+    let Some(declared) = schema["properties"].as_object() else {
+        let each = &schema["additionalProperties"];
+        return fields
+            .iter_mut()
+            .try_for_each(|(name, value)| check(value, each, &pointer_to(pointer, name)));
+    };
     // A null stands for a field that is left out.
     fields.retain(|name, value| !(value.is_null() && declared.contains_key(name)));
     for (name, value) in fields.iter_mut() {

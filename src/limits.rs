@@ -35,14 +35,14 @@ pub struct Limits {
     #[arg(long, env = "TRAINYARD_MAX_CLUSTER_ROWS", default_value_t = 10_000, value_name = "N")]
     pub max_cluster_rows: usize,
 
-    /// The longest that `POST /v1/cluster` works
+    /// The longest that `POST /v1/cluster` or a question of separability works
     #[arg(
         long,
-        env = "TRAINYARD_MAX_CLUSTER_SECONDS",
+        env = "TRAINYARD_MAX_INSTANT_SECONDS",
         default_value_t = 10,
         value_name = "SECONDS"
     )]
-    pub max_cluster_seconds: u32,
+    pub max_instant_seconds: u32,
 
     /// The most jobs that run at once
     #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "4", value_name = "N")]

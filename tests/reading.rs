@@ -169,7 +169,8 @@ fn no_damage_makes_a_reader_panic_or_give_uneven_columns() {
             let answer = with_bounds(|bounds| ingest::read_like(&file, &options, bounds, &like));
             [
                 read(&file, &options),
-                answer.map(|sent| if let ingest::Sent::Rows(rows) = sent { rows.0 } else { like }),
+                answer
+                    .map(|sent| if let ingest::Sent::Rows(rows) = sent.0 { rows.0 } else { like }),
             ]
         });
         let shown = String::from_utf8_lossy(&file);

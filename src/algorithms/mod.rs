@@ -25,16 +25,30 @@ mod neural {
     pub mod hebb;
     pub mod mlp;
     mod prototypes;
-    pub mod radial;
+    pub mod radial {
+        pub mod grnn;
+        pub mod patterns;
+        pub mod pnn;
+        pub mod rbf;
+    }
     mod readout;
 }
 mod statistical {
+    mod class_moments;
+    pub mod class_transform;
+    pub mod density;
+    pub mod gaussian_bayes;
     pub mod knn;
+    mod levels;
     pub mod linear;
     mod logistic;
+    pub mod naive_bayes;
     pub mod pca;
+    pub mod perceptron;
+    pub mod potential;
     mod ridge;
 }
+mod widths;
 
 use std::sync::LazyLock;
 
@@ -45,10 +59,13 @@ use self::clustering::{dbscan, fuzzy, hdbscan, kmeans, mixture, som};
 use self::meta::{cascade, pairwise};
 use self::neural::radial::{grnn, patterns::Patterns, pnn, rbf};
 use self::neural::{counterprop, gmdh, hebb, mlp};
-use self::statistical::{knn, linear, pca};
-use crate::learn::Task::{Classification, Clustering, Regression, Transform};
+use self::statistical::{
+    class_transform, density, gaussian_bayes, knn, linear, naive_bayes, pca, perceptron, potential,
+};
+use crate::learn::Task::{Classification, Clustering, Density, Regression, Transform};
 use crate::learn::{Algorithm, Projection, Registry, Task};
 
+const CLASSES: &[Task] = &[Classification];
 const SUPERVISED: &[Task] = &[Classification, Regression];
 
 /// Each line gives the parameters, the model, the name, the tasks and the model's format version.
@@ -57,17 +74,31 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         Algorithm::new::<mlp::Params, mlp::Mlp>("mlp", SUPERVISED, 1),
         Algorithm::new::<rbf::Params, rbf::Rbf>("rbf", SUPERVISED, 1),
         Algorithm::new::<grnn::Params, Patterns>("grnn", &[Regression], 1),
-        Algorithm::new::<pnn::Params, Patterns>("pnn", &[Classification], 1),
+        Algorithm::new::<pnn::Params, Patterns>("pnn", CLASSES, 1),
         Algorithm::new::<gmdh::Params, gmdh::Gmdh>("gmdh", SUPERVISED, 1),
         Algorithm::new::<counterprop::Params, counterprop::Counterprop>(
             "counterprop",
             SUPERVISED,
             1,
         ),
-        Algorithm::new::<pairwise::Params, pairwise::Pairwise>("pairwise", &[Classification], 1),
+        Algorithm::new::<pairwise::Params, pairwise::Pairwise>("pairwise", CLASSES, 1),
         Algorithm::new::<cascade::Params, cascade::Cascade>("cascade", SUPERVISED, 1),
         Algorithm::new::<linear::Params, linear::Linear>("linear", SUPERVISED, 1),
         Algorithm::new::<knn::Params, knn::Knn>("knn", SUPERVISED, 1),
+        Algorithm::new::<perceptron::Params, perceptron::Perceptron>("perceptron", CLASSES, 1),
+        Algorithm::new::<potential::Params, potential::Potential>("potential", CLASSES, 1),
+        Algorithm::new::<naive_bayes::Params, naive_bayes::NaiveBayes>("naive_bayes", CLASSES, 1),
+        Algorithm::new::<gaussian_bayes::Params, gaussian_bayes::GaussianBayes>(
+            "gaussian_bayes",
+            CLASSES,
+            1,
+        ),
+        Algorithm::new::<density::Params, density::Density>("density", &[Density], 1),
+        Algorithm::new::<class_transform::Params, class_transform::ClassTransform>(
+            "class_transform",
+            &[Transform],
+            1,
+        ),
         Algorithm::new::<pca::Params, Projection>("pca", &[Transform], 1),
         Algorithm::new::<hebb::Params, Projection>("hebb", &[Transform], 1),
         Algorithm::new::<kmeans::Params, kmeans::KMeans>("kmeans", &[Clustering], 1),
@@ -84,3 +115,19 @@ pub static REGISTRY: LazyLock<Registry> = LazyLock::new(|| {
         ),
     ])
 });
+
+/// What to try on classes that `overlap` or do not, and whose boundary `is_curved` or is not.
+pub fn advice(overlap: bool, is_curved: bool) -> &'static str {
+    match (overlap, is_curved) {
+        (false, false) => "A plane parts every pair of classes. Try `linear`, or `perceptron`.",
+        (false, true) => {
+            "No plane parts some classes, but a curved surface does. Try `mlp`, `rbf`, `knn` or `potential`."
+        }
+        (true, false) => {
+            "Some classes overlap, so expect errors from any model. Try `linear` or `gaussian_bayes`, with a `decision` that says what errors cost."
+        }
+        (true, true) => {
+            "Some classes overlap, and neighbours part them better than a plane does. Try `mlp`, `rbf` or `knn`, with a `decision` that says what errors cost."
+        }
+    }
+}

@@ -18,6 +18,7 @@ use super::replies::media;
 use crate::checked;
 use crate::error::{Code, Error, Result};
 use crate::ingest::{Options, parse_json};
+use crate::learn::decision::Decision;
 use crate::limits::in_words;
 use crate::service::{Admission, ClusterRequest, Payload, Service, USE_A_JOB};
 
@@ -171,6 +172,7 @@ impl OperationInput for File {
             "properties": {
                 "rows": {"type": "array", "items": {"type": "object"}, "description": "Each row maps column names to values."},
                 "dataset": {"type": "string", "description": "A stored dataset, in place of `rows`. Not for uploads."},
+                "decision": ctx.schema.subschema_for::<Decision>(),
             },
             "examples": [{"rows": [{"island": "Biscoe", "bill_length_mm": 46.1}]}],
         });

@@ -12,6 +12,7 @@ use super::meta::about;
 use super::replies::{Created, Written};
 use crate::error::Result;
 use crate::ingest::Options;
+use crate::pipeline::{Question, Separability};
 use crate::service::{Format, RowsJson, Service, User};
 use crate::store::{Page, datasets::Dataset};
 
@@ -33,6 +34,16 @@ pub fn routes() -> ApiRouter<Service> {
         .api_route(
             "/v1/datasets/{reference}/rows",
             get_with(rows, about("getRows", "A dataset's rows")),
+        )
+        .api_route(
+            "/v1/datasets/{reference}/separability",
+            get_with(
+                separability,
+                about(
+                    "getSeparability",
+                    "Whether a plane, a curved surface or nothing parts the classes",
+                ),
+            ),
         )
         .with_path_items(|path| path.tag("Datasets"))
 }
@@ -102,6 +113,15 @@ async fn rows(
         .dataset_rows(user, &path.reference, query.offset.unwrap_or(0), limit, format)
         .await?;
     Ok(Written::new(format, body))
+}
+
+async fn separability(
+    State(service): State<Service>,
+    user: User,
+    Path(path): Path<ByReference>,
+    Query(question): Query<Question>,
+) -> Result<Json<Separability>> {
+    service.separability(user, &path.reference, question).await.map(Json)
 }
 
 async fn delete(

@@ -11,6 +11,8 @@ use super::extract::{ById, ByReference, Nothing, Paging, Path, Query, Wait};
 use super::meta::about;
 use crate::error::Result;
 use crate::ingest::Options;
+use crate::learn::decision::Terms;
+use crate::pipeline::Scoring;
 use crate::service::{Service, Started, User};
 use crate::store::{Page, evaluations::Evaluation};
 
@@ -34,6 +36,10 @@ pub fn routes() -> ApiRouter<Service> {
 struct EvaluateQuery {
     /// For a clusterer: the column to compare the clusters with. Default: the model's `target`, if it has one.
     label: Option<String>,
+    /// A column that says how many times each row counts.
+    weight: Option<String>,
+    #[serde(flatten)]
+    terms: Terms,
     #[serde(flatten)]
     wait: Wait,
     #[serde(flatten)]
@@ -47,15 +53,9 @@ async fn evaluate(
     Query(query): Query<EvaluateQuery>,
     file: File,
 ) -> Result<Started<Evaluation>> {
-    service
-        .evaluate(
-            user,
-            &path.reference,
-            file.with(query.options),
-            query.label,
-            query.wait.duration(),
-        )
-        .await
+    let EvaluateQuery { label, weight, terms, wait, options } = query;
+    let scoring = Scoring { label, weight, decision: terms.asked() };
+    service.evaluate(user, &path.reference, file.with(options), scoring, wait.duration()).await
 }
 
 async fn list(

@@ -11,8 +11,9 @@ use super::replies::Written;
 use crate::error::Result;
 use crate::ingest::Options;
 use crate::learn::ClusterReport;
+use crate::learn::decision::Terms;
 use crate::pipeline::{Cutting, PredictionsJson, View};
-use crate::service::{Answer, Clustered, Details, Format, Service, User};
+use crate::service::{Answer, Clustered, Details, Format, Service, TestCurves, User};
 
 type Predictions = Written<Answer<'static, PredictionsJson<'static>>, true>;
 
@@ -25,6 +26,16 @@ pub fn routes() -> ApiRouter<Service> {
         .api_route(
             "/v1/models/{reference}/details",
             get_with(details, about("getDetails", "What a model learned")),
+        )
+        .api_route(
+            "/v1/models/{reference}/curves",
+            get_with(
+                curves,
+                about(
+                    "getCurves",
+                    "A classifier's ROC, precision-recall and calibration curves on its test rows",
+                ),
+            ),
         )
         .api_route(
             "/v1/models/{reference}/clusters",
@@ -48,18 +59,20 @@ struct PredictQuery {
     options: Options,
     #[serde(flatten)]
     view: View,
+    #[serde(flatten)]
+    terms: Terms,
 }
 
 async fn predict(
     State(service): State<Service>,
     user: User,
     Path(path): Path<ByReference>,
-    Query(PredictQuery { options, view }): Query<PredictQuery>,
+    Query(PredictQuery { options, view, terms }): Query<PredictQuery>,
     format: Format,
     file: File,
 ) -> Result<Predictions> {
     service
-        .predict(user, &path.reference, file.with(options), (view, format))
+        .predict(user, &path.reference, (file.with(options), terms.asked()), (view, format))
         .await
         .map(Written::from)
 }
@@ -71,6 +84,15 @@ async fn details(
     _: Query<Nothing>,
 ) -> Result<Written<Answer<'static, Details>>> {
     service.details(user, &path.reference).await.map(Written::from)
+}
+
+async fn curves(
+    State(service): State<Service>,
+    user: User,
+    Path(path): Path<ByReference>,
+    _: Query<Nothing>,
+) -> Result<Written<Answer<'static, TestCurves<'static>>>> {
+    service.curves(user, &path.reference).await.map(Written::from)
 }
 
 async fn clusters(

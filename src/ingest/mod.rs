@@ -36,19 +36,29 @@ pub enum Sent {
 
 /// Reads every column of a file, and decides its type from all of its cells.
 pub fn read(bytes: &[u8], options: &Options, bounds: &Bounds) -> Result<Read> {
-    formats::open(bytes, options, bounds, None, |upload| match upload {
-        Upload::Rows(sheet) => read_sheet(sheet, options),
-        Upload::Dataset(_) => {
+    formats::open(bytes, options, bounds, None, |upload, decision| match (upload, decision) {
+        (Upload::Rows(sheet), None) => read_sheet(sheet, options),
+        (Upload::Dataset(_), _) => {
             Err(Error::invalid("/dataset", "An upload must hold the `rows` themselves."))
         }
+        _ => Err(Error::invalid(
+            "/decision",
+            "An upload takes no `decision`. Send it when you train or predict.",
+        )),
     })
 }
 
 /// Reads the columns that `like` has, with its types and its codes for labels.
-pub fn read_like(bytes: &[u8], options: &Options, bounds: &Bounds, like: &Table) -> Result<Sent> {
-    formats::open(bytes, options, bounds, Some(like), |upload| match upload {
-        Upload::Rows(sheet) => read_sheet_like(sheet, options, like).map(Sent::Rows),
-        Upload::Dataset(reference) => Ok(Sent::Dataset(reference)),
+/// Also gives the `decision` that a JSON body may hold.
+pub fn read_like(
+    bytes: &[u8],
+    options: &Options,
+    bounds: &Bounds,
+    like: &Table,
+) -> Result<(Sent, Option<serde_json::Value>)> {
+    formats::open(bytes, options, bounds, Some(like), |upload, decision| match upload {
+        Upload::Rows(sheet) => Ok((Sent::Rows(read_sheet_like(sheet, options, like)?), decision)),
+        Upload::Dataset(reference) => Ok((Sent::Dataset(reference), decision)),
     })
 }
 

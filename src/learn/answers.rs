@@ -61,6 +61,8 @@ impl From<Output> for Answers {
 pub enum Output {
     /// A column for each class.
     Probabilities(Array2<f64>),
+    /// A classifier's probabilities, and the class that its decision rule makes of each row.
+    Decided(Array2<f64>, Vec<u32>),
     /// A column for each target or component.
     Numbers(Array2<f64>),
     Clusters(Vec<u32>),
@@ -70,7 +72,9 @@ impl Output {
     /// The probabilities or the numbers of a model that is no clusterer.
     pub fn into_matrix(self) -> Array2<f64> {
         match self {
-            Self::Probabilities(values) | Self::Numbers(values) => values,
+            Self::Probabilities(values) | Self::Decided(values, _) | Self::Numbers(values) => {
+                values
+            }
             Self::Clusters(_) => unreachable!("a model answers as its task demands"),
         }
     }
@@ -83,13 +87,18 @@ impl Output {
 
     /// The rows of `parts`, which are of one kind, one after another.
     pub fn joined(parts: Vec<Self>) -> Option<Self> {
+        let append = |all: &mut Array2<f64>, part: &Array2<f64>| {
+            all.append(ndarray::Axis(0), part.view()).expect("the parts are equally wide");
+        };
         parts.into_iter().reduce(|mut all, part| {
             match (&mut all, part) {
                 (Self::Clusters(all), Self::Clusters(part)) => all.extend(part),
-                (Self::Probabilities(all), Self::Probabilities(part))
-                | (Self::Numbers(all), Self::Numbers(part)) => {
-                    all.append(ndarray::Axis(0), part.view()).expect("the parts are equally wide");
+                (Self::Decided(all, classes), Self::Decided(part, more)) => {
+                    append(all, &part);
+                    classes.extend(more);
                 }
+                (Self::Probabilities(all), Self::Probabilities(part))
+                | (Self::Numbers(all), Self::Numbers(part)) => append(all, &part),
                 _ => unreachable!("the parts are of one kind"),
             }
             all

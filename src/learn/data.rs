@@ -1,10 +1,13 @@
 //! What a learner is given: columns as they are, and the rows of them that it may see.
 
 use ndarray::Array2;
+use rayon::prelude::*;
 use serde_json::Value;
 
-use super::{Encoder, Output, Preprocess, Shape, Task};
+use super::{Classes, Encoder, FitCtx, Output, Preprocess, Shape, Task, Weights};
+use crate::error::Result;
 use crate::math::moments::Moments;
+use crate::math::{flat_mut, grain};
 use crate::table::Column;
 
 /// Some rows of the feature columns, without a copy.
@@ -30,6 +33,9 @@ pub enum Target {
 pub struct Data<'a> {
     pub inputs: Inputs<'a>,
     pub target: &'a Target,
+    pub classes: Classes<'a>,
+    /// For every row of the table.
+    pub weights: &'a Weights,
     pub preprocess: Preprocess,
 }
 
@@ -39,6 +45,26 @@ pub struct Names<'a> {
     pub features: &'a [Column],
     /// The classes, or the names of the numeric targets.
     pub outputs: &'a [Value],
+}
+
+impl Inputs<'_> {
+    /// A matrix with `width` numbers for each row, which `fill` writes a band of rows at a time, at about `work` operations a row.
+    pub fn in_bands(
+        &self,
+        (width, work): (usize, usize),
+        ctx: &FitCtx,
+        fill: impl Fn(&Inputs, &mut [f64]) + Sync,
+    ) -> Result<Array2<f64>> {
+        const BAND: usize = 128;
+        let mut answers = Array2::zeros((self.rows.len(), width));
+        let bands =
+            flat_mut(&mut answers).par_chunks_mut(BAND * width).zip(self.rows.par_chunks(BAND));
+        bands.with_min_len(grain(BAND * work / 4)).try_for_each(|(out, rows)| {
+            fill(&Inputs { rows, ..*self }, out);
+            ctx.keep_going()
+        })?;
+        Ok(answers)
+    }
 }
 
 impl Target {
@@ -130,6 +156,32 @@ impl<'a> Data<'a> {
     /// The targets of the rows that may be seen, in their order.
     pub fn targets(&self) -> Target {
         self.target.select(self.inputs.rows)
+    }
+
+    /// The weights of the rows that may be seen, in their order, as numbers of repeats.
+    /// Shares of a whole would stand for hardly any rows, so they are raised to a mean of 1.
+    pub fn row_weights(&self) -> Weights {
+        self.weights.select(self.inputs.rows).in_unit(self.weight_unit())
+    }
+
+    /// What [`row_weights`](Self::row_weights) divides the table's weights by.
+    pub fn weight_unit(&self) -> f64 {
+        self.weights.select(self.inputs.rows).mean().min(1.0)
+    }
+
+    /// The summed [`row_weights`](Self::row_weights) of each class.
+    pub fn class_sizes(&self) -> Vec<f64> {
+        self.row_weights().by_class(self.targets().codes().unwrap_or_default(), self.target.width())
+    }
+
+    /// The same rows, for a learner that is to see only their features.
+    pub fn features_only(&self) -> Self {
+        Self { target: &Target::None, weights: Weights::EQUAL, ..*self }
+    }
+
+    /// An encoder that gives every number a deviation of 1, for a learner to which units mean nothing.
+    pub fn standardiser(&self) -> Encoder {
+        Encoder::fit(&self.inputs, Preprocess { scale: super::Scale::Standard, ..self.preprocess })
     }
 
     /// An encoder fitted on these rows alone.

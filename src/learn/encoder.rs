@@ -6,10 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::Inputs;
+use super::{FitCtx, Inputs};
+use crate::error::Result;
 use crate::math::moments::{Moments, median};
 use crate::math::simd::vectorised;
-use crate::math::{argmax, flat_mut, grain};
+use crate::math::{argmax, flat, flat_mut, grain};
 use crate::table::{Cell, Column, Kind, Labels, MISSING, Numbers, Values};
 
 /// A column with no gaps needs its median only for later rows, so a sample of this size will do.
@@ -17,7 +18,7 @@ const MEDIAN_SAMPLE: usize = 2048;
 /// Rows are encoded this many at a time, which keeps their part of the matrix in cache.
 const BAND: usize = 128;
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, Default)]
 pub struct Preprocess {
     pub scale: Scale,
     pub impute: Impute,
@@ -118,6 +119,20 @@ impl Encoder {
         matrix
     }
 
+    /// What `answer` makes of the encoded rows, which it gets a band at a time, so that they are never held whole.
+    /// An answer has `width` numbers, and takes about `work` operations.
+    pub fn answer_in_bands(
+        &self,
+        inputs: &Inputs,
+        (width, work): (usize, usize),
+        ctx: &FitCtx,
+        answer: impl Fn(Array2<f64>) -> Array2<f64> + Sync,
+    ) -> Result<Array2<f64>> {
+        inputs.in_bands((width, work + self.width()), ctx, |band, out| {
+            out.copy_from_slice(flat(&answer(self.encode(band))));
+        })
+    }
+
     /// Writes a row of inputs at every `stride` of `out`, which must hold zeros.
     pub fn encode_into<T: Input>(&self, inputs: &Inputs, out: &mut [T], stride: usize) {
         let bands = out.par_chunks_mut(BAND * stride).zip(inputs.rows.par_chunks(BAND));
@@ -171,6 +186,23 @@ impl Encoder {
         self.codings.iter().flat_map(scalings).collect()
     }
 
+    /// `intercept` plus the inputs times their `weights`, in the user's units: its intercept, and the coefficient of each of `input_names`.
+    pub fn equation(
+        &self,
+        input_names: &[String],
+        weights: impl Iterator<Item = f64>,
+        mut intercept: f64,
+    ) -> (f64, Map<String, Value>) {
+        let mut coefficients = Map::new();
+        for ((name, (center, factor)), weight) in
+            input_names.iter().zip(self.scalings()).zip(weights)
+        {
+            coefficients.insert(name.clone(), (weight * factor).into());
+            intercept -= weight * factor * center;
+        }
+        (intercept, coefficients)
+    }
+
     /// For each input, what to add to undo the centring that angles cannot do with.
     pub fn offsets(&self) -> Vec<f64> {
         let offsets = |coding: &Coding| match *coding {
@@ -190,10 +222,14 @@ impl Encoder {
             .scan(0, |end, coding| Some(std::mem::replace(end, *end + coding.width())..*end))
     }
 
+    /// For each input of a category, the code of its level.
+    pub fn level_codes(&self, feature: usize) -> &[u32] {
+        if let Coding::OneHot { codes, .. } = &self.codings[feature] { codes } else { &[] }
+    }
+
     /// For each input of a category, its level.
     pub fn levels<'a>(&self, feature: usize, column: &'a Column) -> Vec<Cell<'a>> {
-        let Coding::OneHot { codes, .. } = &self.codings[feature] else { return Vec::new() };
-        codes.iter().map(|&code| level(column, code)).collect()
+        self.level_codes(feature).iter().map(|&code| level(column, code)).collect()
     }
 
     /// Each input's name, and how it is made from the user's units.

@@ -1,20 +1,26 @@
 //! What every algorithm shares: the traits, the registry, encoding and metrics.
 
 mod answers;
+mod calibration;
+mod classes;
 mod clustering;
 mod context;
 mod data;
+pub mod decision;
 mod encoder;
 pub mod metrics;
 mod projection;
 mod registry;
 mod space;
+mod weights;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub use answers::{Answers, Note, NoteKind, Output};
+pub use calibration::{Calibration, Calibrator, sharpness};
+pub use classes::{Amount, ByClass, ClassName, Classes, Priors, class_text, find_class};
 pub use clustering::{
     ClusterReport, Clustering, Cut, NOISE, Partition, cluster_number, is_tiny, means,
 };
@@ -24,6 +30,7 @@ pub use encoder::{Encoder, Impute, Preprocess, Scale};
 pub use projection::Projection;
 pub use registry::{Algorithm, Configured, Fitted, Registry, SavedModel};
 pub use space::{Measure, Remembered, Space};
+pub use weights::{Count, Weights};
 
 use crate::error::Result;
 
@@ -34,6 +41,7 @@ pub enum Task {
     Regression,
     Clustering,
     Transform,
+    Density,
 }
 
 impl Task {
@@ -53,6 +61,16 @@ pub trait Learner: Send + Sync {
     /// Refuses, at submission, what cannot work on these rows.
     fn check(&self, _data: &Data) -> Result<()> {
         Ok(())
+    }
+
+    /// Whether a fit heeds the rows' weights.
+    fn takes_weights(&self) -> bool {
+        false
+    }
+
+    /// Whether it learns from classes, although its task is not to predict them.
+    fn needs_classes(&self) -> bool {
+        false
     }
 
     /// The scaling for a request that names none.

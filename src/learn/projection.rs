@@ -8,13 +8,13 @@ use super::metrics::TransformScores;
 use super::{Answers, Data, Encoder, FitCtx, Footprint, Inputs, Model, Names, Output};
 use crate::error::{Error, Result};
 use crate::math::argmax;
-use crate::math::linalg::product;
+use crate::math::linalg::{orthonormal, product};
 
 #[derive(Serialize, Deserialize)]
 pub struct Projection {
     encoder: Encoder,
     means: Vec<f64>,
-    /// Orthonormal columns.
+    /// A column for each component.
     #[serde(with = "crate::codec::matrix")]
     axes: Array2<f64>,
     /// Of the training rows along each axis, and then along those that were found but not kept.
@@ -59,12 +59,32 @@ impl Projection {
         points -= &means;
         let squares = points.fold(0.0, |sum, x| sum + x * x);
         let total_variance = squares / (points.nrows() - 1).max(1) as f64;
-        let (mut axes, variances) = find(&points, total_variance)?;
+        let (axes, variances) = find(&points, total_variance)?;
+        Ok(Self { variances, total_variance, whiten, ..Self::along(encoder, means.to_vec(), axes) })
+    }
+
+    /// For axes that were found by other means than their variance.
+    pub fn along(encoder: Encoder, means: Vec<f64>, mut axes: Array2<f64>) -> Self {
         // An axis could as well point the other way, so a rule picks the sign.
         for mut axis in axes.columns_mut() {
             axis *= axis[argmax(&axis.abs())].signum();
         }
-        Ok(Self { encoder, means: means.to_vec(), axes, variances, total_variance, whiten })
+        Self { encoder, means, axes, variances: Vec::new(), total_variance: 0.0, whiten: false }
+    }
+
+    pub fn axes(&self) -> &Array2<f64> {
+        &self.axes
+    }
+
+    pub fn input_names(&self, names: &Names) -> Vec<String> {
+        self.encoder.input_names(names.features)
+    }
+
+    /// The start of its details: how rows become the inputs that the axes measure.
+    pub fn describe_inputs(&self, names: &Names) -> Value {
+        let mut inputs = self.encoder.describe(names.features);
+        inputs.iter_mut().zip(&self.means).for_each(|(input, &mean)| input["mean"] = mean.into());
+        json!({"scale": self.encoder.scale, "inputs": inputs})
     }
 
     pub fn component_name(at: usize) -> String {
@@ -81,7 +101,8 @@ impl Projection {
 
     pub fn scores(&self, inputs: &Inputs) -> TransformScores {
         let points = self.centred(inputs);
-        let restored = product(product(points.view(), self.axes.view()).view(), self.axes.t());
+        let basis = orthonormal(&self.axes);
+        let restored = product(product(points.view(), basis.view()).view(), basis.t());
         let (all, lost) = (points.pow2().sum(), (restored - &points).pow2().sum());
         TransformScores {
             rows: points.nrows(),
@@ -92,8 +113,11 @@ impl Projection {
 }
 
 impl Model for Projection {
-    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Answers> {
-        let mut components = product(self.centred(inputs).view(), self.axes.view());
+    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+        let project =
+            |points: Array2<f64>| product((points - aview1(&self.means)).view(), self.axes.view());
+        let mut components =
+            self.encoder.answer_in_bands(inputs, (self.width(), self.axes.len()), ctx, project)?;
         if self.whiten {
             // An axis that holds only rounding has nothing to blow up.
             let is_real = |variance| variance > 1e-14 * self.total_variance;
@@ -127,15 +151,11 @@ impl Model for Projection {
                 "loadings": loadings,
             })
         };
-        let mut inputs = self.encoder.describe(names.features);
-        inputs.iter_mut().zip(&self.means).for_each(|(input, &mean)| input["mean"] = mean.into());
-        Ok(json!({
-            "scale": self.encoder.scale,
-            "whiten": self.whiten,
-            "inputs": inputs,
-            "eigenvalues": self.variances,
-            "components": self.variances[..self.width()].iter().enumerate().map(component).collect::<Vec<_>>(),
-        }))
+        let mut details = self.describe_inputs(names);
+        (details["whiten"], details["eigenvalues"]) = (json!(self.whiten), json!(self.variances));
+        details["components"] =
+            self.variances[..self.width()].iter().enumerate().map(component).collect();
+        Ok(details)
     }
 
     fn projection(&self) -> Option<&Projection> {

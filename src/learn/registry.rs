@@ -16,6 +16,8 @@ pub struct Algorithm {
     pub summary: String,
     /// A JSON Schema of the parameters, with their defaults and ranges.
     pub params: Value,
+    /// Whether a training request may name a `weight` column.
+    pub takes_weights: bool,
     /// The version of the stored model's layout.
     #[serde(skip)]
     format: u32,
@@ -59,7 +61,7 @@ impl Algorithm {
     /// `P` holds the parameters, and its doc comment is the summary. Its fit gives an `M`.
     pub fn new<P, M>(name: &'static str, tasks: &'static [Task], format: u32) -> Self
     where
-        P: Learner + Serialize + DeserializeOwned + JsonSchema + 'static,
+        P: Learner + Default + Serialize + DeserializeOwned + JsonSchema + 'static,
         M: Model + DeserializeOwned + 'static,
     {
         let mut params = checked::schema_of::<P>();
@@ -69,6 +71,7 @@ impl Algorithm {
             tasks,
             summary: params["description"].as_str().unwrap_or_default().replace('\n', " "),
             params,
+            takes_weights: P::default().takes_weights(),
             format,
             configure: |params| {
                 let learner: P = checked::from_json(params.into(), "/params")?;
@@ -88,6 +91,13 @@ impl Algorithm {
 
 impl Configured {
     pub fn check(&self, data: &Data) -> Result<()> {
+        if !data.weights.are_equal() && !self.algorithm.takes_weights {
+            let detail = format!(
+                "`{}` cannot weigh rows. Remove `weight`, or use an algorithm for which `GET /v1/algorithms` shows `takes_weights`.",
+                self.algorithm.name
+            );
+            return Err(Error::invalid("/weight", detail));
+        }
         self.learner.check(data).map_err(|error| error.within(&self.pointer))
     }
 

@@ -201,6 +201,21 @@ pub fn dot(a: &[f64], b: &[f64]) -> f64 {
     sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
 }
 
+/// The sum of the squared gaps, each times its weight, for use inside a dispatch.
+#[inline(always)]
+pub fn weighted_squared(a: &[f64], b: &[f64], weights: &[f64]) -> f64 {
+    let [a, b, weights] = [a, b, weights].map(|values| values.as_chunks::<4>());
+    let mut sums = [0.0; 4];
+    for ((a, b), weights) in a.0.iter().zip(b.0).zip(weights.0) {
+        for lane in 0..4 {
+            sums[lane] += (a[lane] - b[lane]) * (a[lane] - b[lane]) * weights[lane];
+        }
+    }
+    let rest =
+        a.1.iter().zip(b.1).zip(weights.1).map(|((a, b), weight)| (a - b) * (a - b) * weight);
+    sums.iter().sum::<f64>() + rest.sum::<f64>()
+}
+
 /// A bit for each slot at which `holds` is true.
 #[inline(always)]
 pub fn mask(holds: impl Fn(usize) -> bool) -> u64 {

@@ -20,6 +20,7 @@ pub mod random;
 pub mod real;
 pub mod ridge;
 pub mod seeding;
+pub mod separation;
 pub mod sets;
 pub mod simd;
 pub mod small;
@@ -44,6 +45,22 @@ pub fn softmax(scores: &mut [f64]) -> f64 {
     let sum: f64 = scores.iter().sum();
     scores.iter_mut().for_each(|score| *score /= sum);
     top + sum.ln()
+}
+
+/// [`softmax`] for each row.
+pub fn softmax_rows(scores: &mut ndarray::Array2<f64>) {
+    let width = scores.ncols();
+    for scores in flat_mut(scores).chunks_mut(width) {
+        softmax(scores);
+    }
+}
+
+/// Brings `values` to a sum of 1, unless all are 0.
+pub fn normalise(values: &mut [f64]) {
+    let sum: f64 = values.iter().sum();
+    if sum > 0.0 {
+        values.iter_mut().for_each(|value| *value /= sum);
+    }
 }
 
 /// `value` with so many significant `digits`.

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Train;
-use super::goal::Truth;
+use super::policy::Judge;
 use crate::algorithms::{Nested, REGISTRY};
 use crate::error::{Code, Error, Result};
-use crate::learn::metrics::{ClassificationScores, RegressionScores, Scores};
+use crate::learn::decision::Decider;
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Model, Monitor, Names, Output,
-    Preprocess, Projection, Scale, Shape, Target, Task,
+    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Model, Names, Output, Preprocess,
+    Projection, Scale, Shape, Task, Weights,
 };
 use crate::limits::Limits;
 use crate::table::{Column, Kind, Numbers, Values};
@@ -29,6 +29,8 @@ pub struct Recipe {
 pub struct Chain {
     pub extract: Option<Fitted>,
     pub last: Fitted,
+    /// A classifier has one, once its fit is done.
+    pub judge: Option<Judge>,
 }
 
 impl Recipe {
@@ -57,7 +59,7 @@ impl Recipe {
 
     pub fn check(&self, data: &Data) -> Result<()> {
         let Some(extract) = &self.extract else { return self.last.check(data) };
-        extract.check(data)?;
+        extract.check(&for_extract(extract, data))?;
         // The components are not known yet. Row numbers stand in, and the fit checks again.
         let check = |width: usize| {
             let stand_ins = Array2::from_shape_fn((data.rows(), width), |(row, _)| row as f64);
@@ -82,12 +84,20 @@ impl Recipe {
 
     pub fn fit(&self, data: &Data, ctx: &FitCtx) -> Result<Chain> {
         let Some(extract) = &self.extract else {
-            return Ok(Chain { extract: None, last: self.last.fit(data, ctx)? });
+            return Ok(Chain { extract: None, last: self.last.fit(data, ctx)?, judge: None });
         };
-        let extract = extract.fit(data, &ctx.part(0.0..0.2).unrecorded())?;
+        let extract = extract.fit(&for_extract(extract, data), &ctx.part(0.0..0.2).unrecorded())?;
         let components = extract.predict(&data.inputs, ctx)?.output.into_matrix();
         let last = with_components(data, &components, |x| self.last.fit(x, &ctx.part(0.2..1.0)))?;
-        Ok(Chain { extract: Some(extract), last })
+        Ok(Chain { extract: Some(extract), last, judge: None })
+    }
+}
+
+/// A transform that cannot weigh rows does not keep the learner after it from doing so.
+fn for_extract<'a>(extract: &Configured, data: &Data<'a>) -> Data<'a> {
+    Data {
+        weights: if extract.algorithm.takes_weights { data.weights } else { Weights::EQUAL },
+        ..*data
     }
 }
 
@@ -138,48 +148,33 @@ impl Chain {
         }
     }
 
-    pub fn answer(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
-        self.answer_by(&*self.last, inputs, ctx)
+    pub fn decider(&self) -> Option<&Decider> {
+        self.judge.as_ref().map(|judge| &judge.decider)
     }
 
-    /// With `last` in the place of its own. Every answer passes here, so none is ever NaN or infinite.
-    pub fn answer_by(&self, last: &dyn Model, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+    pub fn answer(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+        self.answer_by((&*self.last, self.decider()), inputs, ctx)
+    }
+
+    /// With `last` and `decider` in the places of its own. Every answer passes here, so none is ever NaN or infinite.
+    pub fn answer_by(
+        &self,
+        (last, decider): (&dyn Model, Option<&Decider>),
+        inputs: &Inputs,
+        ctx: &FitCtx,
+    ) -> Result<Answers> {
         let answers = self.through(inputs, ctx, |inputs| last.predict(inputs, ctx))??;
-        match answers.output.first_not_finite() {
-            None => Ok(answers),
-            Some(at) => Err(Error::data(format!(
+        if let Some(at) = answers.output.first_not_finite() {
+            return Err(Error::data(format!(
                 "The answer for row {} overflows. Check the row's values and their units.",
                 inputs.rows[at] + 1
-            ))),
+            )));
         }
-    }
-
-    /// Scores `output`, which answers `inputs`.
-    pub fn score(&self, inputs: &Inputs, output: &Output, truth: &Truth) -> Result<Scores> {
-        let monitor = Monitor::default();
-        let ctx = monitor.context(0);
-        match (
-            output,
-            truth.target.select(inputs.rows),
-            self.last.clustering(),
-            self.last.projection(),
-        ) {
-            (Output::Probabilities(shares), Target::Classes { codes, .. }, ..) => {
-                Ok(Scores::Classification(ClassificationScores::of(&codes, shares, &truth.outputs)))
-            }
-            (Output::Numbers(predicted), Target::Numbers(actual), ..) => {
-                Ok(Scores::Regression(RegressionScores::of(&actual, predicted, &truth.outputs)))
-            }
-            (Output::Clusters(clusters), labels, Some(clustering), _) => {
-                self.through(inputs, &ctx, |x| {
-                    Scores::Clustering(clustering.scores(x, clusters, &labels))
-                })
-            }
-            (.., Some(projection)) => {
-                self.through(inputs, &ctx, |inputs| Scores::Transform(projection.scores(inputs)))
-            }
-            _ => unreachable!("a model answers as its task demands"),
-        }
+        let Some((judge, decider)) = self.judge.as_ref().zip(decider) else { return Ok(answers) };
+        let mut probabilities = answers.output.into_matrix();
+        judge.adjust(&mut probabilities);
+        let classes = decider.decide(&probabilities);
+        Ok(Answers { output: Output::Decided(probabilities, classes), ..answers })
     }
 
     pub fn footprint(&self) -> Footprint {
@@ -193,6 +188,9 @@ impl Chain {
         let mut details = self.last.details(&Names { features: &features, ..*names })?;
         if let Some(extract) = &self.extract {
             details["extract"] = extract.describe(names)?;
+        }
+        for (name, found) in self.judge.iter().flat_map(|judge| &judge.findings) {
+            details[name] = found.clone();
         }
         Ok(details)
     }

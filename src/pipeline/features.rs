@@ -1,25 +1,24 @@
 //! Which columns a model learns from.
 
-use super::Train;
 use crate::error::{Error, Result, Warning, listed, quoted};
 use crate::learn::Encoder;
 use crate::table::{Cell, Column, Kind, Table, Values};
 
-/// The positions of the features. `reserved` holds the targets and the columns that steer splits.
+/// The positions of the features. `reserved` holds the targets, the weights and the columns that steer splits.
 pub fn choose(
-    request: &Train,
+    (named, exclude): (Option<&[String]>, &[String]),
     table: &Table,
     reserved: &[usize],
     warnings: &mut Vec<Warning>,
 ) -> Result<Vec<usize>> {
-    let excluded = positions(table, &request.exclude, "/exclude")?;
-    let mut features = match &request.features {
+    let excluded = positions(table, exclude, "/exclude")?;
+    let mut features = match named {
         Some(names) => {
             let features = positions(table, names, "/features")?;
             if let Some(at) = features.iter().position(|feature| reserved.contains(feature)) {
                 let name = quoted(&names[at]);
                 let detail = format!(
-                    "{name} is the `target`, `group` or `order_by`, so it cannot be a feature. Remove it."
+                    "{name} is the `target`, `weight`, `group` or `order_by`, so it cannot be a feature. Remove it."
                 );
                 return Err(Error::invalid(&format!("/features/{at}"), detail));
             }
@@ -30,7 +29,7 @@ pub fn choose(
     features.retain(|at| !excluded.contains(at));
 
     let mut skipped = Vec::new();
-    if request.features.is_none() {
+    if named.is_none() {
         let is_usable = |&at: &usize| {
             table.columns[at].kind != Kind::Text && !is_identifier(&table.columns[at])
         };

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::error::{Code, Error, Result, Warning, listed, quoted};
 use crate::ingest::looks_like_classes;
-use crate::learn::{Algorithm, Target, Task};
+use crate::learn::{Algorithm, Target, Task, Weights, class_text};
 use crate::limits::Limits;
 use crate::table::{Cell, Column, Kind, MISSING};
 
@@ -24,6 +24,8 @@ pub struct Truth {
     pub target: Target,
     /// The rows that can be learned from or scored.
     pub rows: Vec<u32>,
+    /// For every row.
+    pub weights: Weights,
     /// The model's classes and then any others that occur, or the names of the numeric targets.
     pub outputs: Vec<Value>,
 }
@@ -48,7 +50,10 @@ impl Goal {
                 );
                 warnings.push(Warning::new("quantities_as_labels", message));
             }
-            (Task::Clustering | Task::Transform, [] | [_]) => {}
+            (Task::Clustering, [] | [_]) => {}
+            (Task::Transform | Task::Density, [] | [_]) => {
+                return Ok(Self { task, columns: Vec::new(), classes: Vec::new() });
+            }
             (_, []) => {
                 return refuse(format!(
                     "`{}` needs a `target`: the column to predict.",
@@ -63,16 +68,7 @@ impl Goal {
                     ));
                 }
             }
-            (_, [target]) if keys.len() > limits.max_classes => {
-                let detail = format!(
-                    "{} has {} classes, and the limit is {} (--max-classes). Merge rare classes, or use regression.",
-                    quoted(&target.name),
-                    keys.len(),
-                    limits.max_classes
-                );
-                return Err(Error::new(Code::LimitExceeded, detail).at_pointer("/target"));
-            }
-            (_, [_]) => {}
+            (_, [target]) => check_class_count(target, keys.len(), limits)?,
             _ => {
                 return refuse(format!(
                     "Only regression takes several targets. Name one for {task}."
@@ -85,6 +81,36 @@ impl Goal {
             columns,
             classes: if task == Task::Classification { keys } else { Vec::new() },
         })
+    }
+
+    /// For `who`, which has this `task` and learns from classes without predicting them.
+    pub fn of_classes(who: &str, task: Task, targets: &[&Column], limits: &Limits) -> Result<Self> {
+        let [target] = targets else {
+            return Err(Error::invalid(
+                "/target",
+                format!("`{who}` needs a `target`: one column of classes."),
+            ));
+        };
+        let classes = target.distinct_keys();
+        if classes.iter().any(|key| key.fract() != 0.0) {
+            let detail = format!(
+                "`{who}` needs classes, and {} holds quantities. Name another `target`, or upload it as a category.",
+                quoted(&target.name)
+            );
+            return Err(Error::invalid("/target", detail));
+        }
+        check_class_count(target, classes.len(), limits)?;
+        Ok(Self { task, columns: vec![target.select(&[])], classes })
+    }
+
+    /// A clusterer never sees the labels that it is compared with.
+    pub fn learns_from_target(&self) -> bool {
+        self.task != Task::Clustering && !self.columns.is_empty()
+    }
+
+    /// The classes, or the names of the numeric targets, as JSON.
+    pub fn output_names(&self) -> Vec<Value> {
+        self.outputs().into_iter().map(Cell::to_json).collect()
     }
 
     pub fn class(&self, code: usize) -> Cell<'_> {
@@ -113,10 +139,11 @@ impl Goal {
         count: usize,
         warnings: &mut Vec<Warning>,
     ) -> Result<Truth> {
-        let mut outputs: Vec<Value> = self.outputs().into_iter().map(Cell::to_json).collect();
+        let mut outputs = self.output_names();
         let mut rows: Vec<u32> = (0..count as u32).collect();
         let target = match (self.task, targets) {
-            (_, []) | (Task::Transform, _) => Target::None,
+            _ if !self.learns_from_target() && self.task != Task::Clustering => Target::None,
+            (_, []) => Target::None,
             (Task::Regression, _) => {
                 Target::Numbers(Array2::from_shape_fn((count, targets.len()), |(row, at)| {
                     targets[at].key(row)
@@ -139,7 +166,7 @@ impl Goal {
                 Target::Classes { codes: codes.collect(), count: outputs.len() }
             }
         };
-        if self.task.is_supervised() {
+        if self.learns_from_target() {
             rows.retain(|&row| targets.iter().all(|column| !column.key(row as usize).is_nan()));
         }
         let names = || listed(targets.iter().map(|column| &column.name));
@@ -157,7 +184,7 @@ impl Goal {
             );
             warnings.push(Warning::new("rows_without_target", message));
         }
-        Ok(Truth { target, rows, outputs })
+        Ok(Truth { target, rows, weights: Weights::default(), outputs })
     }
 
     fn warn_of_unseen(&self, labels: &[Value], warnings: &mut Vec<Warning>) -> Result<()> {
@@ -166,11 +193,7 @@ impl Goal {
         if self.task != Task::Classification || labels.is_empty() {
             return Ok(());
         }
-        let shown = listed(
-            labels
-                .iter()
-                .map(|label| label.as_str().map_or_else(|| label.to_string(), str::to_owned)),
-        );
+        let shown = listed(labels.iter().map(class_text));
         if labels.len() > MOST_UNSEEN {
             let detail = format!(
                 "Over {MOST_UNSEEN} labels are new to the model: {shown}. Check the target column."
@@ -182,6 +205,28 @@ impl Goal {
         warnings.push(Warning::new("unseen_label", message));
         Ok(())
     }
+}
+
+impl Truth {
+    /// With the weights in `column`, if there is one. Rows that weigh nothing are left out.
+    pub fn weighed_by(mut self, column: Option<&Column>) -> Result<Self> {
+        if let Some(column) = column {
+            self.weights = Weights::read(column, &mut self.rows)?;
+        }
+        Ok(self)
+    }
+}
+
+fn check_class_count(target: &Column, count: usize, limits: &Limits) -> Result<()> {
+    if count <= limits.max_classes {
+        return Ok(());
+    }
+    let detail = format!(
+        "{} has {count} classes, and the limit is {} (--max-classes). Merge rare classes, or use regression.",
+        quoted(&target.name),
+        limits.max_classes
+    );
+    Err(Error::new(Code::LimitExceeded, detail).at_pointer("/target"))
 }
 
 /// `keys` are the distinct values of a single target.

@@ -6,14 +6,16 @@ use serde_json::{Map, Value};
 
 use super::chain::Recipe;
 use super::goal::{Goal, Truth};
-use super::request::{Method, Preprocess, TargetNames, Test};
+use super::policy::Policy;
+use super::request::{ClassWeights, Method, Preprocess, TargetNames, Test};
 use super::split::{Lineup, Split};
-use super::{Metrics, Train, features};
+use super::{Metrics, Scoring, Train, features};
 use crate::error::{Code, Error, Result, Warning, quoted};
 use crate::ingest::conform;
-use crate::learn::{self, Data, Inputs, Scale, Target, Task};
+use crate::learn::decision::Decision;
+use crate::learn::{self, Calibration, Classes, Data, Inputs, Scale, Target, Task};
 use crate::limits::Limits;
-use crate::table::{Cell, Column, Table};
+use crate::table::{Column, Table};
 
 /// All that a model says about itself.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -30,6 +32,11 @@ pub struct Description {
     pub test: Test,
     pub group: Option<String>,
     pub order_by: Option<String>,
+    pub weight: Option<String>,
+    pub class_weights: Option<ClassWeights>,
+    pub calibration: Calibration,
+    /// Null unless it is a classifier. What a rule found on its held-out rows is in the model's details.
+    pub decision: Option<Decision>,
     pub seed: u64,
     /// Null until the job has succeeded.
     pub metrics: Option<Metrics>,
@@ -39,13 +46,14 @@ pub struct Description {
 pub struct Plan<'a> {
     pub description: Description,
     pub(super) recipe: Recipe,
+    pub(super) policy: Option<Policy>,
     pub(super) table: &'a Table,
     pub(super) features: Vec<&'a Column>,
     pub(super) goal: Goal,
     pub(super) truth: Truth,
     group: Option<&'a Column>,
     order_by: Option<&'a Column>,
-    /// A separate test set: the features and then the targets.
+    /// A separate test set: the features, the targets, and the weights if it has them.
     pub(super) test_set: Option<(Table, Truth)>,
 }
 
@@ -68,17 +76,30 @@ impl<'a> Plan<'a> {
         };
         let (group, order_by) =
             (find(&request.group, "/group")?, find(&request.order_by, "/order_by")?);
-        let reserved: Vec<usize> = targets.iter().copied().chain(group).chain(order_by).collect();
+        let weight = find(&request.weight, "/weight")?;
+        let reserved: Vec<usize> =
+            targets.iter().copied().chain(group).chain(order_by).chain(weight).collect();
 
         let mut warnings = Vec::new();
         let column = |at: usize| &table.columns[at];
         let targets: Vec<&Column> = targets.into_iter().map(column).collect();
-        let goal = Goal::new(algorithm, request.task, &targets, limits, &mut warnings)?;
-        let truth = goal.truth(&targets, table.rows, &mut warnings)?;
-        let features: Vec<&Column> = features::choose(request, table, &reserved, &mut warnings)?
-            .into_iter()
-            .map(column)
-            .collect();
+        let mut goal = Goal::new(algorithm, request.task, &targets, limits, &mut warnings)?;
+        if recipe.last.learner.needs_classes() {
+            goal = Goal::of_classes(algorithm.name, goal.task, &targets, limits)?;
+        }
+        let truth =
+            goal.truth(&targets, table.rows, &mut warnings)?.weighed_by(weight.map(column))?;
+        let classes = (goal.task == Task::Classification).then(|| goal.output_names());
+        let policy = Policy::new(request, classes.as_deref(), &mut warnings)?;
+        let features: Vec<&Column> = features::choose(
+            (request.features.as_deref(), &request.exclude),
+            table,
+            &reserved,
+            &mut warnings,
+        )?
+        .into_iter()
+        .map(column)
+        .collect();
         let names = |columns: &[&Column]| {
             columns.iter().map(|column| column.name.clone()).collect::<Vec<_>>()
         };
@@ -87,6 +108,8 @@ impl<'a> Plan<'a> {
             let message = r#"A radius was given, so it is taken in your own units and nothing is scaled. For one that a model chose, also send its "preprocess"."#;
             warnings.push(Warning::new("not_scaled", message));
         }
+        // Assignments are matched to the table by position, and one weighted row can stand for most of the data.
+        let needs_every_row = goal.task == Task::Clustering || weight.is_some();
         let description = Description {
             algorithm: algorithm.name.to_owned(),
             task: goal.task,
@@ -96,16 +119,19 @@ impl<'a> Plan<'a> {
                 several => Some(TargetNames::Several(several.to_vec())),
             },
             features: names(&features),
-            classes: (goal.task == Task::Classification)
-                .then(|| goal.outputs().into_iter().map(Cell::to_json).collect()),
+            classes,
             params: recipe.last.params.clone(),
             preprocess: Preprocess {
                 scale: Some(recipe.scale(request.preprocess.scale)),
                 ..request.preprocess.clone()
             },
-            test: request.test.resolved(asked_method.unwrap_or(usual_method), goal.task),
+            test: request.test.resolved(asked_method.unwrap_or(usual_method), needs_every_row),
             group: group.map(|at| column(at).name.clone()),
             order_by: order_by.map(|at| column(at).name.clone()),
+            weight: weight.map(|at| column(at).name.clone()),
+            class_weights: request.class_weights.clone(),
+            calibration: request.calibration,
+            decision: policy.as_ref().map(|policy| policy.decision.clone()),
             seed: request.seed,
             metrics: None,
             warnings,
@@ -114,6 +140,7 @@ impl<'a> Plan<'a> {
         let mut plan = Self {
             description,
             recipe,
+            policy,
             table,
             features,
             goal,
@@ -148,15 +175,32 @@ impl<'a> Plan<'a> {
     }
 
     pub(super) fn data<'b>(&'b self, rows: &'b [u32]) -> Data<'b> {
-        // A clusterer never sees the labels that it is compared with.
         let target =
-            if self.goal.task.is_supervised() { &self.truth.target } else { &Target::None };
+            if self.goal.learns_from_target() { &self.truth.target } else { &Target::None };
         let Preprocess { scale, impute, .. } = self.description.preprocess;
         Data {
             inputs: Inputs { columns: &self.features, rows },
             target,
+            classes: Classes { names: &self.truth.outputs, own: &[] },
+            weights: &self.truth.weights,
             preprocess: learn::Preprocess { scale: scale.unwrap_or_default(), impute },
         }
+    }
+
+    fn lineup<'b>(&'b self, rows: &'b [u32]) -> Result<Lineup<'b>> {
+        Lineup::new(
+            rows,
+            self.data(&[]).target.codes(),
+            self.group,
+            self.order_by,
+            self.description.seed,
+        )
+    }
+
+    /// The splits of training `rows` on which a calibration or a decision rule is set.
+    pub(super) fn policy_splits(&self, rows: &[u32]) -> Result<Vec<Split>> {
+        let splits = |policy: &Policy| policy.splits(&self.data(rows), || self.lineup(rows));
+        self.policy.as_ref().map_or(Ok(Vec::new()), splits)
     }
 
     /// The splits to score on, made one at a time. There are none unless the method splits the table.
@@ -165,17 +209,7 @@ impl<'a> Plan<'a> {
         if fraction.is_none() && folds.is_none() {
             return Ok(Box::new(std::iter::empty()));
         }
-        let classes = match self.data(&[]).target {
-            Target::Classes { codes, .. } => Some(&codes[..]),
-            _ => None,
-        };
-        let lineup = Lineup::new(
-            &self.truth.rows,
-            classes,
-            self.group,
-            self.order_by,
-            self.description.seed,
-        )?;
+        let lineup = self.lineup(&self.truth.rows)?;
         match folds {
             None => Ok(Box::new(fraction.map(|fraction| lineup.holdout(fraction)).into_iter())),
             Some(folds) if folds <= lineup.most_folds() => {
@@ -195,19 +229,24 @@ impl<'a> Plan<'a> {
         let blame = |error: Error| {
             Error::invalid("/test/dataset", format!("The test dataset does not fit. {error}"))
         };
-        let mut like = self.schema();
-        like.columns.extend(self.goal.columns.iter().cloned());
-        let table = conform(table, &like).map_err(blame)?;
-        let targets: Vec<&Column> = table.columns[self.features.len()..].iter().collect();
-        let truth =
-            self.goal.truth(&targets, table.rows, &mut self.description.warnings).map_err(blame)?;
+        let weight =
+            self.description.weight.clone().filter(|name| table.position(name, "").is_ok());
+        if self.description.weight.is_some() && weight.is_none() {
+            let message = "The test dataset has no `weight` column, so its rows count alike.";
+            self.description.warnings.push(Warning::new("not_weighted", message));
+        }
+        let scoring = Scoring { weight, ..Scoring::default() };
+        let table = conform(table, &scoring.columns(&self.schema(), &self.goal)?).map_err(blame)?;
+        let truth = scoring
+            .truth(&table, self.features.len(), &self.goal, &mut self.description.warnings)
+            .map_err(blame)?;
         Ok((table, truth))
     }
 
     fn check_splits(&mut self, was_asked: bool, limits: &Limits) -> Result<()> {
         let folds = self.description.test.folds;
-        if !self.goal.task.is_supervised() && folds.is_some() {
-            let detail = "Each fold would find clusters or components of its own, so only supervised tasks take `kfold`. Use `holdout`.";
+        if matches!(self.goal.task, Task::Clustering | Task::Transform) && folds.is_some() {
+            let detail = "Each fold would find clusters or components of its own, so these tasks take no `kfold`. Use `holdout`.";
             return Err(Error::invalid("/test/method", detail));
         }
         self.check_rows(&self.truth.rows, "the table")?;
@@ -228,7 +267,7 @@ impl<'a> Plan<'a> {
                 Err(Error::invalid("/test/fraction", detail))
             }
             (true, false) => {
-                self.description.test = Test::default().resolved(Method::None, self.goal.task);
+                self.description.test = Test::default().resolved(Method::None, false);
                 let message =
                     "There are too few rows or groups to hold any out, so the model is not tested.";
                 self.description.warnings.push(Warning::new("not_tested", message));
@@ -239,7 +278,8 @@ impl<'a> Plan<'a> {
 
     fn check_fits(&self, most: usize) -> Result<()> {
         let Test { folds, refit, .. } = self.description.test;
-        let each = self.recipe.fits(self.data(&self.truth.rows).shape());
+        let each = self.recipe.fits(self.data(&self.truth.rows).shape())
+            * self.policy.as_ref().map_or(1, Policy::most_fits) as f64;
         let all = each * (folds.unwrap_or(1) as f64 + f64::from(refit == Some(true)));
         if all <= most as f64 {
             return Ok(());
@@ -265,6 +305,9 @@ impl<'a> Plan<'a> {
             );
             return Err(Error::invalid("/target", detail));
         }
-        self.recipe.check(&data)
+        self.recipe.check(&data)?;
+        self.policy_splits(rows)?
+            .iter()
+            .try_for_each(|split| self.recipe.check(&self.data(&split.train)))
     }
 }

@@ -8,8 +8,9 @@ use serde_json::{Map, Value};
 use super::goal::Goal;
 use crate::error::{Result, Warning};
 use crate::ingest::unique_names;
+use crate::learn::decision::REJECTED;
 use crate::learn::{Answers, Note, NoteKind, Output, Projection, Task, cluster_number};
-use crate::math::{argmax, flat, row};
+use crate::math::{flat, row};
 use crate::table::{Cell, CsvWriter, Kind, Table};
 
 pub struct Predictions<'a> {
@@ -23,7 +24,7 @@ pub struct Predictions<'a> {
 #[derive(Serialize, JsonSchema)]
 #[schemars(rename = "Predictions")]
 pub struct PredictionsJson<'a> {
-    /// For each row, in order: a class, a number, a cluster (−1 for noise), or a list of targets or of components.
+    /// For each row, in order: a class (null if rejected), a number, a log density, a cluster (−1 for noise), or a list of targets or of components.
     #[schemars(with = "Vec<Value>")]
     predictions: Decisions<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -48,9 +49,10 @@ impl Serialize for Decisions<'_> {
             }
             Output::Numbers(values) if self.0.is_one_number(values) => flat(values).serialize(to),
             Output::Numbers(values) => to.collect_seq(flat(values).chunks(values.ncols())),
-            Output::Probabilities(shares) => to.collect_seq(
-                flat(shares).chunks(shares.ncols()).map(|shares| self.0.goal.class(argmax(shares))),
-            ),
+            Output::Decided(_, classes) => {
+                to.collect_seq(classes.iter().map(|&class| self.0.class(class)))
+            }
+            Output::Probabilities(_) => unreachable!("a classifier has a decision rule"),
         }
     }
 }
@@ -101,13 +103,17 @@ impl<'a> Predictions<'a> {
         })
     }
 
+    fn class(&self, code: u32) -> Cell<'_> {
+        if code == REJECTED { Cell::Missing } else { self.goal.class(code as usize) }
+    }
+
     fn is_one_number(&self, values: &Array2<f64>) -> bool {
         values.ncols() == 1 && self.goal.task != Task::Transform
     }
 
     pub fn as_json(&self) -> PredictionsJson<'_> {
         let probabilities = match &self.output {
-            Output::Probabilities(shares) => Some(flat(shares).chunks(shares.ncols()).collect()),
+            Output::Decided(shares, _) => Some(flat(shares).chunks(shares.ncols()).collect()),
             _ => None,
         };
         let classes = probabilities.is_some().then(|| self.goal.outputs());
@@ -123,9 +129,7 @@ impl<'a> Predictions<'a> {
         let outputs = self.goal.outputs();
         let each = |prefix| outputs.iter().map(|name| format!("{prefix}_{name}")).collect();
         let mut header: Vec<String> = match &self.output {
-            Output::Probabilities(_) => {
-                [vec!["prediction".to_owned()], each("probability")].concat()
-            }
+            Output::Decided(..) => [vec!["prediction".to_owned()], each("probability")].concat(),
             Output::Numbers(values) if self.goal.task == Task::Transform => {
                 (0..values.ncols()).map(Projection::component_name).collect()
             }
@@ -148,17 +152,19 @@ impl<'a> Predictions<'a> {
 
     pub fn to_csv(&self) -> Result<Vec<u8>> {
         let count = match &self.output {
-            Output::Probabilities(values) | Output::Numbers(values) => values.nrows(),
+            Output::Probabilities(values)
+            | Output::Decided(values, _)
+            | Output::Numbers(values) => values.nrows(),
             Output::Clusters(clusters) => clusters.len(),
         };
         let mut csv = CsvWriter::default();
         csv.row(self.csv_header().iter().map(|name| Cell::Text(name)))?;
         for at in 0..count {
             let (first, numbers) = match &self.output {
-                Output::Probabilities(shares) => {
-                    (Some(self.goal.class(argmax(row(shares, at)))), row(shares, at))
+                Output::Decided(shares, classes) => {
+                    (Some(self.class(classes[at])), row(shares, at))
                 }
-                Output::Numbers(values) => (None, row(values, at)),
+                Output::Probabilities(values) | Output::Numbers(values) => (None, row(values, at)),
                 Output::Clusters(clusters) => {
                     (Some(Cell::Number(cluster_number(clusters[at]))), &[][..])
                 }

@@ -4,15 +4,16 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::chain::Chain;
-use super::goal::{Goal, Truth};
-use super::{Distances, Predictions, View};
+use super::goal::Goal;
+use super::policy::only_for_classifiers;
+use super::scoring::Exam;
+use super::{Distances, Predictions, Scoring, View};
 use crate::error::{Code, Error, Result, Warning, listed, quoted};
 use crate::ingest::conform;
-use crate::learn::metrics::Scores;
-use crate::learn::{
-    ClusterReport, Clustering, Footprint, Inputs, Model, Monitor, Names, Note, Task,
-};
-use crate::table::{Cell, Column, Kind, Table, Values};
+use crate::learn::decision::{Decider, Decision};
+use crate::learn::metrics::{Curves, Scores};
+use crate::learn::{ClusterReport, Clustering, Footprint, Inputs, Model, Monitor, Names, Note};
+use crate::table::{Column, Table, Values};
 
 #[derive(Serialize, Deserialize)]
 pub struct Predictor {
@@ -24,10 +25,18 @@ pub struct Predictor {
     constants: Vec<(usize, f64)>,
     goal: Goal,
     model: Chain,
+    /// Of a classifier on its test rows.
+    curves: Vec<Curves>,
 }
 
 impl Predictor {
-    pub(super) fn new(features: Table, trained_on: &Inputs, goal: Goal, model: Chain) -> Self {
+    pub(super) fn new(
+        features: Table,
+        trained_on: &Inputs,
+        goal: Goal,
+        model: Chain,
+        curves: Vec<Curves>,
+    ) -> Self {
         let untrained = |column: &&Column| {
             let Values::Labels(labels) = &column.values else { return Vec::new() };
             let counts = labels.counts(trained_on.rows.iter().map(|&row| row as usize));
@@ -49,6 +58,7 @@ impl Predictor {
             untrained: trained_on.columns.iter().map(untrained).collect(),
             goal,
             model,
+            curves,
         }
     }
 
@@ -57,9 +67,12 @@ impl Predictor {
         // Each output is a number, and then its text.
         let answer_bytes = 32 * (self.goal.width() + 1);
         Footprint {
-            bytes: model.bytes + self.features.memory(),
+            bytes: model.bytes
+                + self.features.memory()
+                + self.curves.iter().map(|x| 96 * x.roc.len()).sum::<usize>(),
+            work_per_row: model.work_per_row
+                + self.model.decider().map_or(0, Decider::work_per_row),
             bytes_per_row: model.bytes_per_row + answer_bytes,
-            ..model
         }
     }
 
@@ -81,44 +94,64 @@ impl Predictor {
             predictor: self,
             recut: view.cutting.cut()?.map(recut).transpose()?,
             all_distances,
+            decider: None,
         })
     }
 
-    /// The columns that an evaluation needs: the features, and then the targets.
-    /// A clusterer is compared with the column `label`, or else with the one that it was trained with.
-    pub fn labelled_columns(&self, label: Option<&str>) -> Result<Table> {
-        let targets = match label {
-            None => self.goal.columns.clone(),
-            Some(name) if self.goal.task == Task::Clustering => {
-                let values = Values::Labels(crate::table::LabelsBuilder::default().finish());
-                vec![Column { name: name.to_owned(), kind: Kind::Category, values }]
-            }
-            Some(_) => {
-                let detail =
-                    "`label` is only for clusterers. This model is scored against its own target.";
-                return Err(Error::new(Code::InvalidRequest, detail));
-            }
+    /// What `decision` makes of the model's own rule.
+    pub fn decider(
+        &self,
+        decision: Option<&Decision>,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Option<Decider>> {
+        let overriding = |decision: &Decision| {
+            let own = self.model.decider().ok_or_else(|| only_for_classifiers("decision"))?;
+            decision.overriding(&self.goal.output_names(), own, warnings)
         };
-        let columns = [&self.features.columns[..], &targets].concat();
-        Ok(Table { rows: 0, columns, dialect: self.features.dialect.clone() })
+        decision.map(overriding).transpose()
+    }
+
+    /// The columns that an evaluation needs.
+    pub fn labelled_columns(&self, scoring: &Scoring) -> Result<Table> {
+        scoring.columns(&self.features, &self.goal)
     }
 
     /// Refuses a table of [`labelled_columns`](Self::labelled_columns) that cannot be scored.
-    pub fn check_labelled(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<()> {
-        self.feature_columns(table, warnings);
-        self.truth(table, warnings).map(drop)
+    pub fn check_labelled(
+        &self,
+        table: &Table,
+        scoring: &Scoring,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<()> {
+        self.decider(scoring.decision.as_ref(), warnings)?;
+        scoring
+            .truth(table, self.feature_columns(table, warnings).len(), &self.goal, warnings)
+            .map(drop)
     }
 
-    pub fn evaluate(&self, table: &Table, monitor: &Monitor) -> Result<Scores> {
-        let truth = self.truth(table, &mut Vec::new())?;
-        let inputs =
-            Inputs { columns: &self.feature_columns(table, &mut Vec::new()), rows: &truth.rows };
-        self.model.score(&inputs, &self.model.answer(&inputs, &monitor.context(0))?.output, &truth)
+    pub fn evaluate(&self, table: &Table, scoring: &Scoring, monitor: &Monitor) -> Result<Scores> {
+        let (model, known) = (&self.model, &mut Vec::new());
+        let (columns, decider) =
+            (self.feature_columns(table, known), self.decider(scoring.decision.as_ref(), known)?);
+        let truth = &scoring.truth(table, columns.len(), &self.goal, known)?;
+        let (inputs, decider) =
+            (Inputs { columns: &columns, rows: &truth.rows }, decider.as_ref().or(model.decider()));
+        let answers = model.answer_by((&*model.last, decider), &inputs, &monitor.context(0))?;
+        Exam { model, decider, inputs, truth, with_curves: true }.score(answers.output)
     }
 
     pub fn details(&self) -> Result<Value> {
-        let outputs: Vec<Value> = self.goal.outputs().into_iter().map(Cell::to_json).collect();
-        self.model.details(&Names { features: &self.features.columns, outputs: &outputs })
+        self.model.details(&Names {
+            features: &self.features.columns,
+            outputs: &self.goal.output_names(),
+        })
+    }
+
+    pub fn curves(&self) -> Result<&[Curves]> {
+        let detail = "Only a classifier that was tested has curves of its own. To draw them on other rows, send those to `evaluations`.";
+        Some(&self.curves[..])
+            .filter(|curves| !curves.is_empty())
+            .ok_or_else(|| Error::new(Code::InvalidRequest, detail))
     }
 
     pub fn clustering(&self) -> Result<&Clustering> {
@@ -129,11 +162,6 @@ impl Predictor {
             );
             Error::new(Code::InvalidRequest, detail)
         })
-    }
-
-    fn truth(&self, table: &Table, warnings: &mut Vec<Warning>) -> Result<Truth> {
-        let targets: Vec<&Column> = table.columns[self.features.columns.len()..].iter().collect();
-        self.goal.truth(&targets, table.rows, warnings)
     }
 
     fn feature_columns<'a>(
@@ -186,9 +214,15 @@ pub struct Viewed<'a> {
     predictor: &'a Predictor,
     recut: Option<Box<dyn Model>>,
     all_distances: bool,
+    decider: Option<Decider>,
 }
 
 impl<'a> Viewed<'a> {
+    /// With another decision rule than the model's own, if there is one.
+    pub fn deciding_by(self, decider: Option<Decider>) -> Self {
+        Self { decider, ..self }
+    }
+
     fn model(&self) -> &dyn Model {
         self.recut.as_deref().unwrap_or(&*self.predictor.model.last)
     }
@@ -210,7 +244,9 @@ impl<'a> Viewed<'a> {
             (self.predictor, Vec::from_iter(0..table.rows as u32));
         let inputs =
             Inputs { columns: &self.predictor.feature_columns(table, warnings), rows: &rows };
-        let mut answers = model.answer_by(self.model(), &inputs, &Monitor::default().context(0))?;
+        let decider = self.decider.as_ref().or(model.decider());
+        let mut answers =
+            model.answer_by((self.model(), decider), &inputs, &Monitor::default().context(0))?;
         answers.notes.extend(self.center_distances(&inputs)?);
         let predictions = Predictions::new(goal, answers);
         warnings.extend(predictions.warnings());

@@ -6,9 +6,10 @@ use serde_json::{Map, Value, json};
 
 use crate::algorithms::Nested;
 use crate::error::{Error, Result};
-use crate::learn::{Impute, Scale, Task};
+use crate::learn::decision::Decision;
+use crate::learn::{Amount, ByClass, Calibration, Impute, Scale, Task};
 
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 #[schemars(example = json!({"name": "species", "dataset": "penguins", "algorithm": "mlp", "target": "species"}))]
 pub struct Train {
@@ -38,6 +39,15 @@ pub struct Train {
     pub group: Option<String>,
     /// Splits follow this column's order: earlier rows train, later ones test.
     pub order_by: Option<String>,
+    /// A column that says how many times each row counts, in the fit and in its metrics.
+    pub weight: Option<String>,
+    /// Multiplies each class's probability: by a number for the classes named, or, with `balanced`, by one over its share of the rows.
+    pub class_weights: Option<ClassWeights>,
+    /// Corrects a classifier's probabilities, on rows that its fit has not seen.
+    #[serde(default)]
+    pub calibration: Calibration,
+    /// Default: the likeliest class.
+    pub decision: Option<Decision>,
     /// The same request with the same seed gives the same model.
     #[serde(default)]
     #[schemars(range(max = 9_007_199_254_740_991_u64))]
@@ -49,6 +59,20 @@ pub struct Train {
 pub enum TargetNames {
     One(String),
     Several(#[schemars(length(min = 1))] Vec<String>),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(untagged)]
+pub enum ClassWeights {
+    Balanced(Balanced),
+    Given(ByClass<Amount>),
+}
+
+#[derive(Debug, Clone, Copy, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+pub enum Balanced {
+    Balanced,
 }
 
 /// What is done to the features before they are learned from.
@@ -81,7 +105,7 @@ pub struct Test {
     /// The rows for the method `dataset`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub dataset: Option<String>,
-    /// After scoring, fit the served model on all rows. Default: with `kfold`, and for a clusterer.
+    /// After scoring, fit the served model on all rows. Default: with `kfold` or `weight`, and for a clusterer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub refit: Option<bool>,
 }
@@ -129,10 +153,9 @@ impl Test {
     }
 
     /// With `method` and its defaults filled in.
-    pub fn resolved(&self, method: Method, task: Task) -> Self {
+    pub fn resolved(&self, method: Method, needs_every_row: bool) -> Self {
         let splits_table = matches!(method, Method::Holdout | Method::Kfold);
-        // Assignments are matched to the table by position, so a clusterer must have seen every row.
-        let usually_refits = method == Method::Kfold || task == Task::Clustering;
+        let usually_refits = method == Method::Kfold || needs_every_row;
         Self {
             method: Some(method),
             fraction: (method == Method::Holdout).then(|| self.fraction.unwrap_or(0.2)),

@@ -1,17 +1,20 @@
 //! Carries out a plan: fits, and scores on rows that the fit has not seen.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::chain::Chain;
 use super::goal::Truth;
+use super::scoring::Exam;
 use super::split::Split;
 use super::{Description, Plan, Predictor};
 use crate::error::{Error, Result};
+use crate::learn::decision::Labelled;
 use crate::learn::metrics::Scores;
-use crate::learn::{FitCtx, Inputs, Monitor, Output, Target};
+use crate::learn::{Data, FitCtx, Inputs, Monitor, Output, Target, Task};
 use crate::math::random::sample;
+use crate::math::{argmax, normalise};
 
 const TRAIN_SAMPLE: usize = 2000;
 /// The share of a fit's progress that comes before its scoring.
@@ -87,7 +90,12 @@ impl Plan<'_> {
                 &ctx,
             )?;
         }
-        let (test, baseline) = tested.scores(&model, &columns, truth)?.unzip();
+        let (mut test, baseline) = tested.scores(&model, &columns, (truth, true))?.unzip();
+        // They would swell every list of models.
+        let curves = match &mut test {
+            Some(Scores::Classification(scores)) => std::mem::take(&mut scores.curves),
+            _ => Vec::new(),
+        };
         let (train, train_baseline) = self.training_scores(&model, &rows, &ctx)?;
 
         let (schema, mut description) = (self.schema(), self.description);
@@ -101,12 +109,34 @@ impl Plan<'_> {
         }
         description.warnings.extend(monitor.warnings());
         let trained_on = Inputs { columns: &self.features, rows: &rows };
-        let predictor = Predictor::new(schema, &trained_on, self.goal, model);
+        let predictor = Predictor::new(schema, &trained_on, self.goal, model, curves);
         Ok(Trained { description, predictor })
     }
 
     fn fit(&self, rows: &[u32], ctx: &FitCtx) -> Result<Chain> {
-        self.recipe.fit(&self.data(rows), &ctx.part(0.0..FITTING))
+        let (data, splits, fitting) =
+            (self.data(rows), self.policy_splits(rows)?, ctx.part(0.0..FITTING));
+        let Some(policy) = &self.policy else { return self.recipe.fit(&data, &fitting) };
+        let fits = splits.len() + usize::from(!policy.serves_last_fit());
+        let (mut held, mut served) = (Answered::default(), None);
+        for (index, Split { train, test }) in splits.into_iter().enumerate() {
+            let ctx = fitting.nth(index, fits);
+            let model = self.recipe.fit(
+                &self.data(&train),
+                &if policy.serves_last_fit() { ctx } else { ctx.trial() },
+            )?;
+            held.outputs.push(model.answer(&self.data(&test).inputs, &ctx.trial())?.output);
+            held.rows.extend(test);
+            served = policy.serves_last_fit().then_some(model);
+        }
+        let model =
+            served.map_or_else(|| self.recipe.fit(&data, &fitting.nth(fits - 1, fits)), Ok)?;
+        let labelled = Output::joined(held.outputs).map(|output| Labelled {
+            probabilities: output.into_matrix(),
+            codes: self.data(&held.rows).targets().codes().unwrap_or_default().to_vec(),
+            weights: self.truth.weights.select(&held.rows),
+        });
+        Ok(Chain { judge: Some(policy.fit(&data, labelled, &ctx.part(FITTING..1.0))?), ..model })
     }
 
     /// Asks `model` about `inputs`, and a baseline that knows the rows `seen`.
@@ -120,7 +150,7 @@ impl Plan<'_> {
     ) -> Result<()> {
         answers.rows.extend(inputs.rows);
         answers.outputs.push(model.answer(&inputs, &ctx.trial())?.output);
-        answers.baselines.extend(baseline(&self.data(seen).targets(), inputs.rows.len()));
+        answers.baselines.extend(baseline(self.goal.task, &self.data(seen), inputs.rows.len()));
         Ok(())
     }
 
@@ -147,7 +177,7 @@ impl Plan<'_> {
             ctx,
         )?;
         answers
-            .scores(model, &self.features, &self.truth)?
+            .scores(model, &self.features, (&self.truth, false))?
             .ok_or_else(|| Error::internal("no training rows"))
     }
 }
@@ -158,28 +188,28 @@ impl Answered {
         self,
         model: &Chain,
         columns: &[&crate::table::Column],
-        truth: &Truth,
+        (truth, with_curves): (&Truth, bool),
     ) -> Result<Option<(Scores, Option<Scores>)>> {
         let inputs = Inputs { columns, rows: &self.rows };
-        let score = |outputs| {
-            Output::joined(outputs).map(|output| model.score(&inputs, &output, truth)).transpose()
+        let score = |outputs, with_curves| {
+            let exam = Exam { model, decider: model.decider(), inputs, truth, with_curves };
+            Output::joined(outputs).map(|output| exam.score(output)).transpose()
         };
-        let baseline = score(self.baselines)?;
-        Ok(score(self.outputs)?.map(|scores| (scores, baseline)))
+        let baseline = score(self.baselines, false)?;
+        Ok(score(self.outputs, with_curves)?.map(|scores| (scores, baseline)))
     }
 }
 
 /// For `count` rows, the answer of someone who knows only the `seen` targets.
-fn baseline(seen: &Target, count: usize) -> Option<Output> {
+fn baseline(task: Task, seen: &Data, count: usize) -> Option<Output> {
     let repeated =
         |answer: Array1<f64>| Array2::from_shape_fn((count, answer.len()), |(_, at)| answer[at]);
-    match seen {
-        Target::None => None,
-        Target::Numbers(values) => values.mean_axis(Axis(0)).map(repeated).map(Output::Numbers),
-        Target::Classes { codes, count } => {
-            let mut counts = Array1::zeros(*count);
-            codes.iter().for_each(|&code| counts[code as usize] += 1.0);
-            Some(Output::Probabilities(repeated(counts / codes.len() as f64)))
-        }
+    if task == Task::Classification {
+        let mut shares = seen.class_sizes();
+        normalise(&mut shares);
+        let classes = vec![argmax(&shares) as u32; count];
+        return Some(Output::Decided(repeated(shares.into()), classes));
     }
+    let Target::Numbers(values) = seen.targets() else { return None };
+    Some(Output::Numbers(repeated(seen.row_weights().means(&values))))
 }

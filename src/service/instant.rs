@@ -1,4 +1,4 @@
-//! Clustering a few rows in one call, with nothing stored.
+//! Work that is done while its request waits, and stores nothing: clustering a few rows, and judging separability.
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -7,14 +7,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Payload, Service};
+use super::{Payload, Service, User};
 use crate::algorithms::Nested;
 use crate::checked;
 use crate::error::{Code, Error, Result, Warning};
 use crate::ingest::{self, Bounds};
 use crate::learn::metrics::Scores;
 use crate::learn::{ClusterReport, Monitor, Task};
-use crate::pipeline::{Plan, PredictionsJson, Preprocess, TargetNames, Test, Train, Trained, View};
+use crate::pipeline::{
+    Plan, PredictionsJson, Preprocess, Question, Separability, TargetNames, Train, Trained, View,
+};
+use crate::store::names::Named;
 
 /// So many such requests work at once, on threads that no other request waits for.
 pub const TURNS: usize = 4;
@@ -70,12 +73,47 @@ impl Drop for Stopper {
 impl Service {
     /// Gives a [`Clustered`] as JSON.
     pub async fn cluster(&self, payload: Payload, view: View) -> Result<Vec<u8>> {
-        let (stopper, seconds) = (Stopper(Arc::default()), self.limits.max_cluster_seconds);
+        self.at_once(USE_A_JOB, move |service, monitor| {
+            service.cluster_now(&payload, view, monitor)
+        })
+        .await
+    }
+
+    pub async fn separability(
+        &self,
+        user: User,
+        reference: &str,
+        question: Question,
+    ) -> Result<Separability> {
+        let table = self.table(&self.resolve(user, Named::Dataset, reference).await?.id).await?;
+        let answer = self.at_once(
+            "Name fewer `features`, or upload fewer rows or classes.",
+            move |service, monitor| {
+                let borrow = |bytes| {
+                    service
+                        .budget
+                        .check_job(bytes, None)
+                        .and_then(|()| service.budget.borrow_now(bytes))
+                };
+                question.answer(&table, &service.limits, borrow, &monitor.context(0))
+            },
+        );
+        // There is no body to point into.
+        answer.await.map_err(|error| Error::new(error.code, error.detail))
+    }
+
+    /// Does `work` in its turn, within the time limit. `way_out` is for when it takes too long.
+    async fn at_once<T: Send + 'static>(
+        &self,
+        way_out: &str,
+        work: impl FnOnce(&Self, &Monitor) -> Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (stopper, seconds) = (Stopper(Arc::default()), self.limits.max_instant_seconds);
         let patience = Duration::from_secs(seconds.into());
         let busy = |_| {
             Error::new(
                 Code::TooManyRequests,
-                "Other requests are being clustered. Try again shortly.",
+                "Other such requests are being answered. Try again shortly.",
             )
         };
         let turn = tokio::time::timeout(patience, self.instant_turns.clone().acquire_owned())
@@ -84,15 +122,13 @@ impl Service {
         let (service, monitor) = (self.clone(), stopper.0.clone());
         let work = self.workers.run_job(move || {
             let _turn = turn;
-            service.cluster_now(&payload, view, &monitor)
+            work(&service, &monitor)
         });
         tokio::time::timeout(patience, work).await.map_err(|_| {
-            Error::new(
-                Code::LimitExceeded,
-                format!(
-                    "This takes over {seconds} s, the limit (--max-cluster-seconds). {USE_A_JOB}"
-                ),
-            )
+            let detail = format!(
+                "This takes over {seconds} s, the limit (--max-instant-seconds). {way_out}"
+            );
+            Error::new(Code::LimitExceeded, detail)
         })?
     }
 
@@ -123,22 +159,16 @@ impl Service {
             &Bounds { limits: &self.limits, make_room: &|_| Ok(()) },
         )?;
 
-        let (dataset, name, task, group, order_by) = Default::default();
-        let (target, test) = (target.map(TargetNames::One), Test::default());
+        let target = target.map(TargetNames::One);
         let request = Train {
-            dataset,
             algorithm,
-            name,
             target,
-            task,
             features,
             exclude,
             params,
             preprocess,
-            test,
-            group,
-            order_by,
             seed,
+            ..Train::default()
         };
         let plan = Plan::new(&request, (&table, None), &self.limits)?;
         self.budget.check_job(plan.memory(), plan.smaller())?;

@@ -27,7 +27,7 @@ pub use budget::Admission;
 pub use datasets::RowsJson;
 pub use instant::{ClusterRequest, Clustered, USE_A_JOB};
 pub use jobs::{JobEvent, Started};
-pub use predictions::{Answer, Details, Format, Rendered};
+pub use predictions::{Answer, Details, Format, Rendered, TestCurves};
 pub use rows::Payload;
 
 use self::budget::Budget;

@@ -9,6 +9,8 @@ use super::budget::Loan;
 use super::references::Resolved;
 use super::{Payload, Service, User};
 use crate::error::{Code, Error, Result, Warning};
+use crate::learn::decision::Decision;
+use crate::learn::metrics::Curves;
 use crate::pipeline::{Cutting, Distances, Predictions, Predictor, View, Viewed};
 use crate::table::Table;
 
@@ -34,6 +36,12 @@ pub struct Answer<'a, T> {
 pub struct Details(
     #[schemars(with = "serde_json::Map<String, serde_json::Value>")] serde_json::Value,
 );
+
+/// A classifier's curves on its test rows.
+#[derive(Serialize, JsonSchema)]
+pub struct TestCurves<'a> {
+    curves: &'a [Curves],
+}
 
 /// An [`Answer`] as bytes. A large one takes long to write, so that is done with the rest of the work.
 pub struct Rendered {
@@ -83,20 +91,23 @@ impl Service {
         &self,
         user: User,
         reference: &str,
-        payload: Payload,
+        payload: (Payload, Option<Decision>),
         (view, format): (View, Format),
     ) -> Result<Rendered> {
         let (mut reply, predictor) = self.open_model(user, reference).await?;
         let rows = self.rows_like(user, payload, Features(predictor.clone())).await?;
         reply.warnings.extend(rows.warnings);
-        let (table, footprint) = (rows.table, predictor.footprint());
+        let decider = predictor.decider(rows.decision.as_ref(), &mut reply.warnings)?;
+        let (table, mut footprint) = (rows.table, predictor.footprint());
+        footprint.work_per_row += decider.as_ref().map_or(0, |decider| decider.work_per_row());
         let operations =
             table.rows.saturating_mul(footprint.work_per_row + 16 * footprint.bytes_per_row);
         let service = self.clone();
         self.workers
             .run_sized(if view.is_plain() { operations } else { usize::MAX }, move || {
                 let (viewed, _loan) = service.view(&predictor, view, table.rows)?;
-                let predictions = viewed.predict(&table, &mut reply.warnings)?;
+                let predictions =
+                    viewed.deciding_by(decider).predict(&table, &mut reply.warnings)?;
                 reply.predictions(&predictions, format)
             })
             .await
@@ -105,6 +116,11 @@ impl Service {
     pub async fn details(&self, user: User, reference: &str) -> Result<Rendered> {
         let (reply, predictor) = self.open_model(user, reference).await?;
         self.workers.run(move || reply.json(Details(predictor.details()?))).await
+    }
+
+    pub async fn curves(&self, user: User, reference: &str) -> Result<Rendered> {
+        let (reply, predictor) = self.open_model(user, reference).await?;
+        reply.json(TestCurves { curves: predictor.curves()? })
     }
 
     pub async fn clusters(

@@ -3,8 +3,10 @@
 use bytes::Bytes;
 
 use super::{Admission, Service, User};
-use crate::error::{Result, Warning};
+use crate::checked;
+use crate::error::{Error, Result, Warning};
 use crate::ingest::{self, Bounds, Options, Sent};
+use crate::learn::decision::Decision;
 use crate::store::names::Named;
 use crate::table::Table;
 
@@ -23,26 +25,42 @@ pub struct Rows {
     pub table: Table,
     /// The dataset that they are from, unless they came with the request.
     pub dataset: Option<String>,
+    /// From the body or from the query.
+    pub decision: Option<Decision>,
     pub warnings: Vec<Warning>,
 }
 
 impl Service {
     /// Reads the columns that `like` has, from the payload or from the dataset that it names.
-    pub(super) async fn rows_like<L>(&self, user: User, payload: Payload, like: L) -> Result<Rows>
+    pub(super) async fn rows_like<L>(
+        &self,
+        user: User,
+        (payload, in_query): (Payload, Option<Decision>),
+        like: L,
+    ) -> Result<Rows>
     where
         L: AsRef<Table> + Send + 'static,
     {
         let read = self.read_payload(payload, |bytes, options, bounds| {
             Ok((ingest::read_like(bytes, options, bounds, like.as_ref())?, like))
         });
-        match read.await?.0 {
-            (Sent::Rows((table, warnings)), _) => Ok(Rows { table, dataset: None, warnings }),
-            (Sent::Dataset(reference), like) => {
+        let ((sent, in_body), like) = read.await?.0;
+        if in_body.is_some() && in_query.is_some() {
+            return Err(Error::invalid(
+                "/decision",
+                "Both the body and the query say how to decide. Keep one.",
+            ));
+        }
+        let decision =
+            in_body.map(|value| checked::from_json(value, "/decision")).transpose()?.or(in_query);
+        match sent {
+            Sent::Rows((table, warnings)) => Ok(Rows { table, dataset: None, decision, warnings }),
+            Sent::Dataset(reference) => {
                 let dataset = Box::pin(self.dataset_id(user, &reference, "/dataset")).await?;
                 let stored = self.table(&dataset).await?;
                 let table =
                     self.workers.run(move || ingest::conform(&stored, like.as_ref())).await?;
-                Ok(Rows { table, dataset: Some(dataset), warnings: Vec::new() })
+                Ok(Rows { table, dataset: Some(dataset), decision, warnings: Vec::new() })
             }
         }
     }

@@ -9,7 +9,7 @@ use super::Service;
 use super::budget::Loan;
 use crate::error::{Code, Error, Result};
 use crate::learn::Monitor;
-use crate::pipeline::{Plan, Train, Trained};
+use crate::pipeline::{Plan, Scoring, Train, Trained};
 use crate::store::jobs::{Order, Status, Work};
 use crate::{codec, ingest};
 
@@ -92,7 +92,7 @@ impl Service {
     async fn run(&self, order: &Order, monitor: Arc<Monitor>) {
         let outcome = match &order.work {
             Work::Train(request) => self.run_training(order, request.clone(), monitor).await,
-            Work::Evaluate { label } => self.run_evaluation(order, label.clone(), monitor).await,
+            Work::Evaluate(scoring) => self.run_evaluation(order, scoring.clone(), monitor).await,
         };
         let error = match outcome {
             Ok(()) => return tracing::info!("done"),
@@ -136,7 +136,7 @@ impl Service {
     async fn run_evaluation(
         &self,
         order: &Order,
-        label: Option<String>,
+        scoring: Box<Scoring>,
         monitor: Arc<Monitor>,
     ) -> Result<()> {
         let predictor = self.predictor(&order.model).await?;
@@ -146,12 +146,10 @@ impl Service {
         };
         let score = self.workers.run_job(move || {
             let table = match stored {
-                Some(stored) => {
-                    ingest::conform(&stored, &predictor.labelled_columns(label.as_deref())?)?
-                }
+                Some(stored) => ingest::conform(&stored, &predictor.labelled_columns(&scoring)?)?,
                 None => codec::decode(&sent.unwrap_or_default())?,
             };
-            predictor.evaluate(&table, &monitor)
+            predictor.evaluate(&table, &scoring, &monitor)
         });
         let scores = score.await?;
         self.store

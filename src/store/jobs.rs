@@ -7,7 +7,7 @@ use sqlx::types::Json;
 use super::{Owner, Page, Store, Transaction, Window, new_id};
 use crate::error::{Code, Error, Result};
 use crate::learn::CurvePoint;
-use crate::pipeline::Train;
+use crate::pipeline::{Scoring, Train};
 
 #[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize, JsonSchema, sqlx::Type)]
 #[serde(rename_all = "snake_case")]
@@ -56,7 +56,7 @@ pub struct Job {
 #[serde(rename_all = "snake_case")]
 pub enum Work {
     Train(Box<Train>),
-    Evaluate { label: Option<String> },
+    Evaluate(Box<Scoring>),
 }
 
 /// All that it takes to run a job.

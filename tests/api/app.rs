@@ -154,6 +154,11 @@ impl App {
         self.post(&path(model, "/predict"), rows).await.expect(200)
     }
 
+    /// The metrics of `model` on `rows`. `query` is empty, or starts with `&`.
+    pub async fn evaluate(&self, model: &Value, rows: impl ToString, query: &str) -> Value {
+        self.post(&path(model, &format!("/evaluations?wait=600{query}")), rows).await.expect(201)["metrics"].take()
+    }
+
     /// `query` is empty, or starts with `?`.
     pub async fn assignments(&self, model: &Value, query: &str) -> Value {
         self.get(&path(model, &format!("/assignments{query}"))).await.expect(200)
@@ -254,6 +259,10 @@ pub fn each(list: &Value, name: &str) -> Value {
 
 pub fn number(value: &Value) -> f64 {
     value.as_f64().unwrap_or_else(|| panic!("{value} is not a number"))
+}
+
+pub fn numbers(list: &Value) -> Vec<f64> {
+    list.as_array().unwrap_or_else(|| panic!("{list} is not a list")).iter().map(number).collect()
 }
 
 /// Asserts that two JSON values are equal, but for numbers that differ by at most `tolerance`.

@@ -41,15 +41,22 @@ async fn defaults_learn_and_answers_survive_a_crash_bit_for_bit() {
         let (part, metric, least) = match model["task"].as_str().unwrap() {
             "classification" => ("test", "accuracy", 0.95),
             "regression" => ("test", "r2", 0.8),
+            "transform" if model["algorithm"] == "class_transform" => {
+                ("train", "explained_variance", 0.2)
+            }
             "transform" => ("train", "explained_variance", 0.94),
+            "density" => ("train", "log_likelihood", -20.0),
             _ => ("train", "nmi", 0.35),
         };
         assert!(number(&model["metrics"][part][metric]) > least, "{model}");
-        // These are other ways to cut, which a model need not use.
+        // These belong to other ways to cut or to estimate, which a model need not use.
         let is_optional = |name: &str| {
             matches!(
                 (model["algorithm"].as_str().unwrap(), name),
-                ("agglomerative" | "divisive", "height") | ("som", "k")
+                ("agglomerative" | "divisive", "height")
+                    | ("som", "k")
+                    | ("class_transform", "constraint")
+                    | ("density", "bins" | "terms" | "moments" | "range" | "mean" | "variance")
             )
         };
         let params = model["params"].as_object().unwrap();
@@ -186,7 +193,7 @@ async fn cancelling_frees_the_worker() {
         let slow = match (request["task"].as_str().unwrap(), request["algorithm"].as_str().unwrap())
         {
             // These have no parameter that makes them slow.
-            (_, "pca" | "dbscan") => continue,
+            (_, "pca" | "dbscan" | "class_transform") => continue,
             (_, "hebb" | "som") => json!({"params": {"epochs": 1_000_000}}),
             (_, "kmeans" | "gaussian_mixture") => json!({"params": {"k": 300, "restarts": 1000}}),
             (_, "fuzzy_cmeans") => json!({"params": {"k": 1000, "tolerance": 0}}),

@@ -48,6 +48,17 @@ fn the_clustering_guide_finds_its_segments_and_its_odd_customer() {
     assert!(file.lines().skip(1).max_by_key(outlier).unwrap().contains("C0137"));
 }
 
+#[test]
+fn the_guide_to_decisions_shows_what_it_says() {
+    let replies = follow(&App::start(), include_str!("../../docs/decisions.md"));
+    let test = |at: usize, name: &str| replies[at]["metrics"]["test"][name].as_f64().unwrap();
+    assert!(test(2, "risk") < 0.6 * replies[2]["metrics"]["baseline"]["risk"].as_f64().unwrap());
+    assert!(test(3, "false_alarm_rate") < 0.05 && test(3, "power") > 0.5);
+    assert_eq!(replies[1]["verdict"], "overlapping");
+    assert_eq!(replies[4]["predictions"], json!(["fault"]));
+    assert_eq!(replies[5]["predictions"], json!(["ok"]));
+}
+
 #[tokio::test]
 async fn openapi_yaml_is_current() {
     let stored = include_str!("../../openapi.yaml");

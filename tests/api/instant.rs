@@ -48,7 +48,7 @@ async fn bad_requests_are_named_and_large_ones_sent_to_jobs() {
 
 #[tokio::test]
 async fn endless_ones_are_stopped_and_hold_back_no_other_request() {
-    let app = App::with_flags(&["--max-cluster-seconds=2"]);
+    let app = App::with_flags(&["--max-instant-seconds=2"]);
     let model = app.fit("x,y\n1,2.5\n2,3.5\n", json!({"algorithm": "linear", "target": "y"})).await;
     let params = json!({"width": 100, "epochs": 1_000_000});
     let endless = || {
@@ -62,7 +62,7 @@ async fn endless_ones_are_stopped_and_hold_back_no_other_request() {
     for reply in all.await {
         match reply.status {
             429 => reply.refused(429, &["Try again"]),
-            _ => reply.refused(422, &["--max-cluster-seconds", "/v1/models"]),
+            _ => reply.refused(422, &["--max-instant-seconds", "/v1/models"]),
         };
     }
     app.post("/v1/cluster", json!({"rows": [[1], [2]]})).await.expect(200);

@@ -5,12 +5,15 @@ mod tables;
 
 mod algorithms {
     mod answers;
+    mod bayes;
     mod clusters;
-    mod density;
+    mod dbscan;
+    mod densities;
     mod gmdh;
     mod hierarchies;
     mod mlp;
     mod nested;
+    mod perceptrons;
     mod radial;
     mod refusals;
     mod soft;
@@ -18,6 +21,7 @@ mod algorithms {
 }
 mod contract;
 mod datasets;
+mod decisions;
 mod docs;
 mod durability;
 mod evaluations;
@@ -27,5 +31,7 @@ mod jobs;
 mod limits;
 mod predictions;
 mod protocol;
+mod separability;
 mod training;
 mod untidy;
+mod weights;

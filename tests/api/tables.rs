@@ -10,6 +10,26 @@ pub const IRIS: &str = include_str!("../data/iris.csv");
 
 pub const US_ARRESTS: &str = include_str!("../data/us-arrests.csv");
 
+pub const BUYS_COMPUTER: &str = include_str!("../data/buys-computer.csv");
+pub const XOR: &str = "x,y,kind\n0,0,even\n0,1,odd\n1,0,odd\n1,1,even\n";
+
+/// `ok` rows from N(0, 1), and in every `period` one `fault` from N(2, 1). `seed` makes other rows.
+pub fn two_gaussians(rows: usize, period: usize, seed: u64) -> String {
+    let mut random = seeded(seed);
+    generate("x,state", rows, |row, _| {
+        let (radius, turn): (f64, f64) = (random.random(), random.random());
+        let x = (-2.0 * (1.0 - radius).ln()).sqrt() * (std::f64::consts::TAU * turn).cos();
+        if row % period == 0 { format!("{:.5},fault", x + 2.0) } else { format!("{x:.5},ok") }
+    })
+}
+
+/// So many evenly spaced values of `x`, each in the middle of its step.
+pub fn grid(low: f64, high: f64, steps: usize) -> String {
+    generate("x", steps, |at, _| {
+        format!("{}", low + (high - low) * (at as f64 + 0.5) / steps as f64)
+    })
+}
+
 /// Round blobs of unit variance around these `centers`, taken in turn. `blob` names each row's.
 pub fn blobs(centers: &[[f64; 2]], rows: usize) -> String {
     generate("x,y,blob", rows, |row, random| {

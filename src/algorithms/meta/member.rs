@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::error::Result;
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Names, Output, Target,
+    Answers, Classes, Configured, Data, FitCtx, Fitted, Footprint, Inputs, Names, Output, Target,
 };
 use crate::table::Column;
 
@@ -65,8 +65,18 @@ impl Scope {
             .rows
             .iter()
             .for_each(|&row| own[row as usize] = groups[codes[row as usize] as usize] as u32);
+        let group = |class| {
+            data.classes
+                .own_class(class)
+                .filter(|&own| self.groups.get(groups[own]).is_some_and(|x| x.contains(&own)))
+                .map(|own| groups[own])
+        };
         learn(&Data {
             inputs,
+            classes: Classes {
+                own: &Vec::from_iter((0..data.classes.names.len()).map(group)),
+                ..data.classes
+            },
             target: &Target::Classes { codes: own, count: self.groups.len() },
             ..*data
         })

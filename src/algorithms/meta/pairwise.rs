@@ -76,6 +76,10 @@ impl Learner for Params {
         scope.check(&base, &data.with_rows(&rows))
     }
 
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
     fn memory(&self, shape: Shape) -> f64 {
         // All the pairs' models are kept, and between them they see each row once for each other class.
         let typical =

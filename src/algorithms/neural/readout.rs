@@ -4,7 +4,7 @@ use ndarray::Array2;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::learn::{Data, Names, Output, Task};
+use crate::learn::{Data, Names, Output, Task, sharpness};
 use crate::math::{flat, flat_mut, softmax};
 
 #[derive(Serialize, Deserialize)]
@@ -35,25 +35,8 @@ impl Readout {
         self.units.get(output).copied().unwrap_or((0.0, 1.0))
     }
 
-    /// Finds the sharpness under which `scores` make the classes in `wanted` likeliest. A little
-    /// doubt in each label keeps scores that never err from claiming certainty (Platt, 1999).
     pub fn calibrate(&mut self, scores: &Array2<f64>, wanted: &Array2<f64>) {
-        let (doubt, classes) = (1.0 / (wanted.nrows() + 2) as f64, wanted.ncols());
-        let labels = wanted * (1.0 - doubt) + doubt / classes as f64;
-        let agreement = (scores * &labels).sum();
-        let loss = |sharpness: f64| {
-            let spans =
-                flat_mut(&mut (scores * sharpness)).chunks_mut(classes).map(softmax).sum::<f64>();
-            spans - sharpness * agreement
-        };
-        // The loss is convex, so the first rise ends the search.
-        let (mut sharpness, mut least) = (0.5, loss(0.5));
-        while let Some(lower) =
-            Some(loss(1.2 * sharpness)).filter(|&x| x < least && sharpness < 100.0)
-        {
-            (sharpness, least) = (1.2 * sharpness, lower);
-        }
-        self.sharpness = Some(sharpness);
+        self.sharpness = Some(sharpness(scores, wanted));
     }
 
     pub fn output(&self, mut scores: Array2<f64>) -> Output {

@@ -7,13 +7,12 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use crate::error::{Error, Result};
+use crate::learn::metrics::BayesError;
 use crate::learn::{
     Answers, Data, FitCtx, Footprint, Inputs, Learner, Measure, Model, Monitor, Names, Output,
     Remembered, Scale, Shape, Space, Target,
 };
 use crate::math::neighbors::Neighbor;
-use crate::math::norm::Norm;
-use crate::math::pick;
 use crate::math::random::sample;
 use crate::math::{argmax, flat, flat_mut, grain, row};
 use crate::table::Numbers;
@@ -53,6 +52,7 @@ pub struct Knn {
     rule: Rule,
     rows: Remembered,
     answers: Outcomes,
+    row_weights: crate::learn::Weights,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -78,6 +78,10 @@ impl Learner for Params {
         self.measure.usual_scale()
     }
 
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
     fn memory(&self, shape: Shape) -> f64 {
         self.measure.memory(shape)
             + Remembered::memory(shape)
@@ -97,7 +101,12 @@ impl Learner for Params {
             Rule { k: self.k.unwrap_or(1), weights: self.weights.unwrap_or(Weights::Uniform) };
         let space = Space::fit(self.measure, data, ctx)?;
         ctx.advance(1, 5)?;
-        let mut knn = Knn { rule, rows: Remembered::new(space, &data.inputs), answers };
+        let mut knn = Knn {
+            rule,
+            rows: Remembered::new(space, &data.inputs),
+            answers,
+            row_weights: data.row_weights(),
+        };
         ctx.advance(3, 5)?;
         if self.k.is_none() && data.rows() > 1 {
             knn.rule = knn.best_rule(self.weights, ctx)?;
@@ -127,49 +136,45 @@ impl Outcomes {
             }
         }
     }
+}
 
+impl Knn {
     /// The class shares or the mean among the first `rule.k` of each row of `neighbors`.
-    fn blend(&self, neighbors: &Array2<Neighbor>, rule: Rule, norm: Norm) -> Array2<f64> {
-        let mut blends = Array2::zeros((neighbors.nrows(), self.width()));
+    fn blend(&self, neighbors: &Array2<Neighbor>, rule: Rule) -> Array2<f64> {
+        let (Self { answers, row_weights, .. }, norm) = (self, self.rows.space.norm);
+        let mut blends = Array2::zeros((neighbors.nrows(), answers.width()));
         let rows = flat_mut(&mut blends)
-            .par_chunks_mut(self.width())
+            .par_chunks_mut(answers.width())
             .zip(flat(neighbors).par_chunks(neighbors.ncols()));
         rows.with_min_len(grain(10 * rule.k)).for_each(|(blend, neighbors)| {
             let (nearest, mut total) = (neighbors[0].squared_distance, 0.0);
             for neighbor in &neighbors[..rule.k] {
                 // Relative to the nearest, so that exact matches take all the weight and none is infinite.
-                let weight = match rule.weights {
-                    Weights::Distance if neighbor.squared_distance > nearest => {
-                        norm.distance_of(nearest) / norm.distance_of(neighbor.squared_distance)
-                    }
-                    _ => 1.0,
-                };
-                self.add(neighbor.point, weight, blend);
+                let weight = row_weights.of(neighbor.point as usize)
+                    * match rule.weights {
+                        Weights::Distance if neighbor.squared_distance > nearest => {
+                            norm.distance_of(nearest) / norm.distance_of(neighbor.squared_distance)
+                        }
+                        _ => 1.0,
+                    };
+                answers.add(neighbor.point, weight, blend);
                 total += weight;
             }
             blend.iter_mut().for_each(|sum| *sum /= total);
         });
         blends
     }
-}
 
-impl Knn {
     /// The true answers of a sample of training rows, and the `k` nearest other rows of each.
     fn leave_one_out(&self, k: usize, ctx: &FitCtx) -> Result<(Array2<f64>, Array2<Neighbor>)> {
         let points = self.rows.index.points();
         let members = sample(&mut ctx.random(), points.nrows(), LEFT_OUT_ROWS);
-        let found = self.rows.index.search(&pick(points, &members), k + 1, || ctx.keep_going())?;
         let mut truth = Array2::zeros((members.len(), self.answers.width()));
-        let mut others = Vec::with_capacity(members.len() * k);
-        for (at, (truth, &member)) in
-            flat_mut(&mut truth).chunks_mut(self.answers.width()).zip(&members).enumerate()
+        for (truth, &member) in flat_mut(&mut truth).chunks_mut(self.answers.width()).zip(&members)
         {
             self.answers.add(member as u32, 1.0, truth);
-            others.extend(
-                row(&found, at).iter().filter(|other| other.point as usize != member).take(k),
-            );
         }
-        Ok((truth, Array2::from_shape_vec((members.len(), k), others).map_err(Error::internal)?))
+        Ok((truth, self.rows.index.others(&members, k, || ctx.keep_going())?))
     }
 
     /// The rule with the least squared error, which for classes is steadier than the error rate.
@@ -189,10 +194,7 @@ impl Knn {
                 weights.map_or(vec![Weights::Uniform, Weights::Distance], |given| vec![given])
             {
                 let rule = Rule { k, weights };
-                let error = ((self.answers.blend(&others, rule, self.rows.space.norm) - &truth)
-                    / &units)
-                    .pow2()
-                    .sum();
+                let error = ((self.blend(&others, rule) - &truth) / &units).pow2().sum();
                 best = if error < best.0 { (error, rule) } else { best };
             }
         }
@@ -202,10 +204,10 @@ impl Knn {
 
 impl Model for Knn {
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
-        let Self { rule, rows, answers } = self;
+        let Self { rule, rows, answers, .. } = self;
         let neighbors =
             rows.index.search(&rows.space.embed(inputs), rule.k, || ctx.keep_going())?;
-        let blends = answers.blend(&neighbors, *rule, rows.space.norm);
+        let blends = self.blend(&neighbors, *rule);
         Ok(match answers {
             Outcomes::Classes { .. } => Output::Probabilities(blends).into(),
             Outcomes::Numbers(_) => Output::Numbers(blends).into(),
@@ -223,13 +225,12 @@ impl Model for Knn {
         let mut details = json!({"k": rule.k, "weights": rule.weights, "rows": rows, "scale": self.rows.space.encoder.scale});
         if let Outcomes::Classes { count, .. } = *answers {
             let (truth, nearest) = self.leave_one_out(1, &Monitor::default().context(0))?;
-            let guesses = answers.blend(&nearest, Rule { k: 1, ..*rule }, self.rows.space.norm);
+            let guesses = self.blend(&nearest, Rule { k: 1, ..*rule });
             let pairs = truth.outer_iter().zip(guesses.outer_iter());
             let wrong = pairs.filter(|(truth, guess)| argmax(truth) != argmax(guess)).count();
-            let (error, chance) = (wrong as f64 / truth.nrows() as f64, 1.0 - 1.0 / count as f64);
-            let lower = chance * (1.0 - (1.0 - error / chance).max(0.0).sqrt());
+            let error = wrong as f64 / truth.nrows() as f64;
             details["leave_one_out_error"] = error.into();
-            details["bayes_error"] = json!({"lower": lower, "upper": error});
+            details["bayes_error"] = json!(BayesError::from_nearest_neighbor(error, count));
         }
         Ok(details)
     }

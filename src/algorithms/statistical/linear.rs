@@ -1,9 +1,9 @@
 //! `linear`: ridge regression for numbers, and multinomial logistic regression for classes.
 
-use ndarray::{Array1, Array2, Axis};
+use ndarray::{Array1, Array2};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
 use super::{logistic, ridge};
 use crate::error::Result;
@@ -11,7 +11,7 @@ use crate::learn::{
     Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Shape, Target,
 };
 use crate::math::linalg::product;
-use crate::math::{flat_mut, softmax};
+use crate::math::softmax_rows;
 
 /// A linear model, with coefficients that can be read: ridge or logistic regression.
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -34,15 +34,20 @@ impl Default for Params {
 
 #[derive(Serialize, Deserialize)]
 pub struct Linear {
-    encoder: Encoder,
+    pub encoder: Encoder,
     /// A row for each input, and a column for each class or target.
     #[serde(with = "crate::codec::matrix")]
-    weights: Array2<f64>,
-    intercepts: Vec<f64>,
-    is_classifier: bool,
+    pub weights: Array2<f64>,
+    pub intercepts: Vec<f64>,
+    /// A classifier's scores times this give the probabilities, by softmax.
+    pub sharpness: Option<f64>,
 }
 
 impl Learner for Params {
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
     fn memory(&self, Shape { rows, inputs, outputs }: Shape) -> f64 {
         8.0 * (rows * (inputs + 3.0 * outputs)
             + 8.0 * inputs.min(rows).powi(2)
@@ -53,60 +58,68 @@ impl Learner for Params {
         let encoder = data.encoder();
         let mut x = encoder.encode(&data.inputs);
         // With centred inputs the intercepts part from the weights, and escape the penalty.
-        let means = x.sum_axis(Axis(0)) / x.nrows() as f64;
+        let row_weights = data.row_weights();
+        let means = row_weights.means(&x);
         x -= &means;
         let mut target = data.targets();
         let units = target.standardise();
-        let (weights, intercepts) = match &target {
+        let (weights, intercepts) = match target {
             Target::Classes { codes, count } => {
-                logistic::fit(x, codes, *count, self.l2, self.max_iterations, ctx)?
+                logistic::fit(x, (codes, count, row_weights), self.l2, self.max_iterations, ctx)?
             }
             Target::Numbers(y) => {
-                let (means, deviations): (Vec<_>, Vec<_>) = units.into_iter().unzip();
-                (ridge::fit(&x, y, self.l2, ctx)? * Array1::from(deviations), means.into())
+                let (offsets, deviations): (Vec<_>, Vec<_>) = units.into_iter().unzip();
+                let (shifts, deviations) = (row_weights.means(&y), Array1::from(deviations));
+                let weights = ridge::fit(x, y - &shifts, &row_weights, self.l2, ctx)?;
+                (weights * &deviations, shifts * &deviations + Array1::from(offsets))
             }
             Target::None => unreachable!("linear is supervised"),
         };
         let intercepts = (intercepts - means.dot(&weights)).to_vec();
-        let is_classifier = matches!(target, Target::Classes { .. });
-        Ok(Box::new(Linear { encoder, weights, intercepts, is_classifier }))
+        let sharpness = data.target.codes().map(|_| 1.0);
+        Ok(Box::new(Linear { encoder, weights, intercepts, sharpness }))
     }
 }
 
 impl Model for Linear {
-    fn predict(&self, inputs: &Inputs, _ctx: &FitCtx) -> Result<Answers> {
-        let mut scores = product(self.encoder.encode(inputs).view(), self.weights.view());
-        scores += &ndarray::aview1(&self.intercepts);
-        if !self.is_classifier {
-            return Ok(Output::Numbers(scores).into());
+    fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
+        let width = self.intercepts.len();
+        let answers =
+            self.encoder.answer_in_bands(inputs, (width, self.weights.len()), ctx, |points| {
+                let mut scores =
+                    product(points.view(), self.weights.view()) + ndarray::aview1(&self.intercepts);
+                if let Some(sharpness) = self.sharpness {
+                    scores *= sharpness;
+                    softmax_rows(&mut scores);
+                }
+                scores
+            })?;
+        Ok(if self.sharpness.is_some() {
+            Output::Probabilities(answers)
+        } else {
+            Output::Numbers(answers)
         }
-        for scores in flat_mut(&mut scores).chunks_mut(self.intercepts.len()) {
-            softmax(scores);
-        }
-        Ok(Output::Probabilities(scores).into())
+        .into())
     }
 
     fn footprint(&self) -> Footprint {
-        let (count, inputs) = (self.weights.len(), self.weights.nrows());
-        Footprint { bytes: 8 * count, work_per_row: count, bytes_per_row: 8 * inputs }
+        let count = self.weights.len();
+        Footprint { bytes: 8 * count, work_per_row: count, bytes_per_row: 0 }
     }
 
     fn details(&self, names: &Names) -> Result<Value> {
-        let (inputs, scalings) =
-            (self.encoder.input_names(names.features), self.encoder.scalings());
+        let inputs = self.encoder.input_names(names.features);
         let equation = |(at, output): (usize, &Value)| {
-            let (mut intercept, mut coefficients) = (self.intercepts[at], Map::new());
-            for ((name, (center, factor)), weight) in
-                inputs.iter().zip(&scalings).zip(self.weights.column(at))
-            {
-                coefficients.insert(name.clone(), (weight * factor).into());
-                intercept -= weight * factor * center;
-            }
-            let key = if self.is_classifier { "class" } else { "target" };
+            let (intercept, coefficients) = self.encoder.equation(
+                &inputs,
+                self.weights.column(at).into_iter().copied(),
+                self.intercepts[at],
+            );
+            let key = if self.sharpness.is_some() { "class" } else { "target" };
             json!({key: output, "intercept": intercept, "coefficients": coefficients})
         };
         Ok(json!({
-            "link": if self.is_classifier { "softmax" } else { "identity" },
+            "link": if self.sharpness.is_some() { "softmax" } else { "identity" },
             "equations": names.outputs.iter().enumerate().map(equation).collect::<Vec<_>>(),
         }))
     }

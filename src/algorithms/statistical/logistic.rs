@@ -6,7 +6,7 @@ use ndarray::{Array1, Array2, ArrayView2, Axis, s};
 use rayon::prelude::*;
 
 use crate::error::Result;
-use crate::learn::FitCtx;
+use crate::learn::{FitCtx, Weights};
 use crate::math::lbfgs::{Minimum, minimise};
 use crate::math::linalg::product;
 use crate::math::pick;
@@ -22,8 +22,7 @@ const BAND: usize = 512;
 /// The weights and intercepts for centred `x`.
 pub fn fit(
     mut x: Array2<f64>,
-    codes: &[u32],
-    classes: usize,
+    (codes, classes, weights): (Vec<u32>, usize, Weights),
     l2: Option<f64>,
     max_iterations: usize,
     ctx: &FitCtx,
@@ -32,7 +31,7 @@ pub fn fit(
     let squares = x.fold_axis(Axis(0), 0.0, |sum, value| sum + value * value) / x.nrows() as f64;
     let shrinks = squares.mapv(|square| if square > 0.0 { 1.0 / square.sqrt() } else { 0.0 });
     x *= &shrinks;
-    let problem = Problem { x, codes: codes.to_vec(), classes, penalties: shrinks.pow2() };
+    let problem = Problem { x, codes, classes, weights, penalties: shrinks.pow2() };
     let (l2, ctx) = match l2 {
         Some(l2) => (l2, *ctx),
         None => (problem.best_penalty(&ctx.part(0.0..0.6).trial())?, ctx.part(0.6..1.0)),
@@ -53,6 +52,7 @@ struct Problem {
     x: Array2<f64>,
     codes: Vec<u32>,
     classes: usize,
+    weights: Weights,
     /// What a unit of `l2` costs the weights of each input.
     penalties: Array1<f64>,
 }
@@ -74,6 +74,7 @@ impl Problem {
             x: pick(&self.x, rows),
             codes,
             classes: self.classes,
+            weights: self.weights.select(&Vec::from_iter(rows.iter().map(|&row| row as u32))),
             penalties: self.penalties.clone(),
         }
     }
@@ -84,11 +85,14 @@ impl Problem {
         let band = BAND.max(self.codes.len() / 64);
         let bands =
             self.x.axis_chunks_iter(Axis(0), band).into_par_iter().zip(self.codes.par_chunks(band));
-        let parts = bands.map(|(x, codes)| {
+        let parts = bands.enumerate().map(|(index, (x, codes))| {
             let (mut misses, mut loss) = (product(x, weights) + intercepts, 0.0);
-            for (scores, &code) in flat_mut(&mut misses).chunks_mut(self.classes).zip(codes) {
-                loss -= scores[code as usize] - softmax(scores);
+            let rows = flat_mut(&mut misses).chunks_mut(self.classes).zip(codes);
+            for (at, (scores, &code)) in (index * band..).zip(rows) {
+                let weight = self.weights.of(at);
+                loss -= weight * (scores[code as usize] - softmax(scores));
                 scores[code as usize] -= 1.0;
+                scores.iter_mut().for_each(|miss| *miss *= weight);
             }
             let slopes = product(x.t(), misses.view());
             (loss, slopes.into_iter().chain(misses.sum_axis(Axis(0))).collect::<Array1<f64>>())
@@ -104,7 +108,7 @@ impl Problem {
         limits: (usize, f64),
         ctx: &FitCtx,
     ) -> Result<Minimum> {
-        let rows = self.codes.len() as f64;
+        let rows = self.codes.len() as f64 * self.weights.mean();
         let mut costs = self.zeros();
         let by_weight = self
             .penalties
@@ -148,7 +152,8 @@ impl Problem {
         let mut sizes: Vec<f64> =
             self.penalties.iter().filter(|&&x| x > 0.0).map(|x| x.recip()).collect();
         let unit = crate::math::moments::median(&mut sizes)
-            .map_or(1.0, |size| 10_f64.powi((size.log10() / 3.0) as i32 * 3));
+            .map_or(1.0, |size| 10_f64.powi((size.log10() / 3.0) as i32 * 3))
+            * 10_f64.powi(self.weights.mean().log10() as i32);
 
         let mut best = (f64::INFINITY, 0);
         for (index, l2) in CANDIDATES.into_iter().enumerate() {

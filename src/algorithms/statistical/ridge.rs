@@ -1,9 +1,9 @@
 //! Penalised least squares, with the penalty that has the least leave-one-out error.
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array1, Array2, Axis};
 
 use crate::error::{Code, Error, Result};
-use crate::learn::FitCtx;
+use crate::learn::{FitCtx, Weights};
 use crate::math::linalg::{cross_product, product};
 use crate::math::ridge::{Equations, Solution};
 
@@ -12,8 +12,17 @@ const MOST_CANDIDATES: usize = 25;
 const MOST_EXACT_ROWS: usize = 5000;
 
 /// The weights for centred `x` and `y`.
-pub fn fit(x: &Array2<f64>, y: &Array2<f64>, l2: Option<f64>, ctx: &FitCtx) -> Result<Array2<f64>> {
-    let system = System::new(x, y);
+pub fn fit(
+    mut x: Array2<f64>,
+    mut y: Array2<f64>,
+    weights: &Weights,
+    l2: Option<f64>,
+    ctx: &FitCtx,
+) -> Result<Array2<f64>> {
+    let mut constant = Array2::ones((x.nrows(), 1));
+    weights.relative().scale_by_roots(&mut constant);
+    [&mut x, &mut y].into_iter().for_each(|values| weights.scale_by_roots(values));
+    let system = System::new(&x, &y, constant.remove_axis(Axis(1)));
     let candidates = l2.map_or_else(|| system.candidates(), |l2| vec![l2]);
     let mut best: Option<(f64, Solution)> = None;
     for (done, &l2) in candidates.iter().enumerate() {
@@ -34,22 +43,27 @@ pub fn fit(x: &Array2<f64>, y: &Array2<f64>, l2: Option<f64>, ctx: &FitCtx) -> R
 struct System<'a> {
     x: &'a Array2<f64>,
     y: &'a Array2<f64>,
+    /// What the intercept multiplies: all ones, unless rows are weighted.
+    constant: Array1<f64>,
     is_wide: bool,
     equations: Equations,
 }
 
 impl<'a> System<'a> {
-    fn new(x: &'a Array2<f64>, y: &'a Array2<f64>) -> Self {
+    fn new(x: &'a Array2<f64>, y: &'a Array2<f64>, constant: Array1<f64>) -> Self {
         let is_wide = x.ncols() + 1 >= x.nrows();
         let (gram, right) = if is_wide {
             // Centring leaves one direction empty. A constant fills it, and changes no weight.
             let gram = product(x.view(), x.t());
-            (&gram + gram.diag().mean().unwrap_or_default(), y.clone())
+            let filling = &constant.view().insert_axis(Axis(1))
+                * &constant
+                * gram.diag().mean().unwrap_or_default();
+            (gram + filling, y.clone())
         } else {
             (cross_product(x.view(), x.view()), cross_product(x.view(), y.view()))
         };
         let (squares, rows) = (y.pow2().sum_axis(Axis(0)), x.nrows() as f64);
-        Self { x, y, is_wide, equations: Equations { gram, right, squares, rows } }
+        Self { x, y, constant, is_wide, equations: Equations { gram, right, squares, rows } }
     }
 
     /// Penalties from too weak to matter to so strong that nothing is learned, in equal ratios.
@@ -68,7 +82,8 @@ impl<'a> System<'a> {
     fn solve(&self, l2: f64) -> Option<(f64, Solution)> {
         let (solution, rows) = (self.equations.solve(l2)?, self.equations.rows);
         let error = if self.is_wide {
-            let own_parts = &solution.inverse.diag() - solution.inverse.sum() / (rows * rows);
+            let filled = solution.inverse.dot(&self.constant).dot(&self.constant) / (rows * rows);
+            let own_parts = &solution.inverse.diag() - self.constant.pow2() * filled;
             (&solution.weights / &own_parts.insert_axis(Axis(1))).pow2().sum()
         } else if self.x.nrows() <= MOST_EXACT_ROWS {
             solution.left_out_misses(self.x, self.y, rows).pow2().sum()

@@ -8,7 +8,7 @@ use std::fmt;
 use indexmap::IndexMap;
 use serde::Deserialize;
 use serde::de::{DeserializeSeed, Deserializer, Error as _, MapAccess, SeqAccess, Visitor};
-use serde_json::value::RawValue;
+use serde_json::value::{RawValue, Value};
 
 use super::Bounds;
 use crate::error::{Code, Error, Place, Result, pointer_to, quoted};
@@ -38,11 +38,21 @@ fn has_lines(text: &str) -> bool {
     })
 }
 
-/// The rows, or else the name of the dataset that stands for them.
-pub fn open<'a>(text: &'a str, bounds: &Bounds) -> Result<Result<Json<'a>, String>> {
-    let (json, keys, dataset, refusal) = Default::default();
-    let mut reader =
-        Reader { json, keys, dataset, refusal, bounds, max_cells: (1 << 20).max(text.len()) };
+/// The rows, or else the name of the dataset that stands for them; and the `decision` that came with them.
+pub fn open<'a>(
+    text: &'a str,
+    bounds: &Bounds,
+) -> Result<(Result<Json<'a>, String>, Option<Value>)> {
+    let (json, keys, dataset, decision, refusal) = Default::default();
+    let mut reader = Reader {
+        json,
+        keys,
+        dataset,
+        decision,
+        refusal,
+        bounds,
+        max_cells: (1 << 20).max(text.len()),
+    };
     // Most bodies are one row, in which growing would take as long as reading.
     let cells = (text.len() / 12).min(1024);
     reader.keys.reserve(cells);
@@ -79,13 +89,13 @@ pub fn open<'a>(text: &'a str, bounds: &Bounds) -> Result<Result<Json<'a>, Strin
     }
     let mut json = reader.json;
     match (reader.dataset, json.block.rows.is_empty()) {
-        (Some(dataset), true) => Ok(Err(dataset)),
+        (Some(dataset), true) => Ok((Err(dataset), reader.decision)),
         (Some(_), false) => Err(Error::invalid("/dataset", "Send `rows` or `dataset`, not both.")),
         (None, true) => Err(Error::data(format!("There are no rows. {SHAPE}"))),
         (None, false) if reader.keys.is_empty() => Err(no_rows()),
         (None, false) => {
             (json.names, json.columns) = reader.keys.into_iter().unzip();
-            Ok(Ok(json))
+            Ok((Ok(json), reader.decision))
         }
     }
 }
@@ -156,6 +166,7 @@ struct Reader<'a, 'b> {
     json: Json<'a>,
     keys: IndexMap<Cow<'a, str>, Seen, foldhash::fast::RandomState>,
     dataset: Option<String>,
+    decision: Option<Value>,
     bounds: &'b Bounds<'b>,
     /// Rows that leave most keys out could stand for a table far larger than the file.
     max_cells: usize,
@@ -242,9 +253,10 @@ impl<'a> Visitor<'a> for Body<'_, 'a, '_> {
                     fields.next_value_seed(Rows(self.0))?;
                 }
                 "dataset" => self.0.dataset = fields.next_value()?,
+                "decision" => self.0.decision = fields.next_value()?,
                 _ => {
                     let detail = format!(
-                        "Unknown field {}; only `rows` and `dataset` are known. {SHAPE}",
+                        "Unknown field {}; only `rows`, `dataset` and `decision` are known. {SHAPE}",
                         quoted(&key)
                     );
                     return Err(self.0.refuse(Error::invalid(&pointer_to("", &key), detail)));

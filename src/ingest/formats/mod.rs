@@ -89,12 +89,13 @@ pub fn is_packed(bytes: &[u8]) -> bool {
 }
 
 /// Gives `read` the file as a sheet. `like` has the columns that a model expects in it.
+/// A JSON body may also hold a `decision`, which `read` gets too.
 pub fn open<T>(
     bytes: &[u8],
     options: &Options,
     bounds: &Bounds,
     like: Option<&Table>,
-    read: impl FnOnce(Upload) -> Result<T>,
+    read: impl FnOnce(Upload, Option<serde_json::Value>) -> Result<T>,
 ) -> Result<T> {
     let bytes = if bytes.starts_with(GZIP) {
         Cow::Owned(archive::gunzip(bytes, bounds)?)
@@ -108,7 +109,7 @@ pub fn open<T>(
     }
     if bytes.starts_with(PARQUET) {
         let table = guarded("Parquet file", || parquet::read(&bytes, bounds))?;
-        return read(Upload::Rows(&Stored::new(&table, true).inferring_labels()));
+        return read(Upload::Rows(&Stored::new(&table, true).inferring_labels()), None);
     }
     let (text, origin) = if bytes.starts_with(ZIP) || bytes.starts_with(OLD_EXCEL) {
         let (text, warning) = guarded("workbook", || workbook::to_text(&bytes, options, bounds))?;
@@ -122,8 +123,8 @@ pub fn open<T>(
         }
         if json::is_json(&text) {
             return match json::open(&text, bounds)? {
-                Ok(rows) => read(Upload::Rows(&rows)),
-                Err(dataset) => read(Upload::Dataset(dataset)),
+                (Ok(rows), decision) => read(Upload::Rows(&rows), decision),
+                (Err(dataset), decision) => read(Upload::Dataset(dataset), decision),
             };
         }
         if text.starts_with(['`', '#', '/'])
@@ -141,7 +142,7 @@ pub fn open<T>(
             false => (text, Origin::Text),
         }
     };
-    read(Upload::Rows(&Csv::open(text, origin, options, bounds, like)?))
+    read(Upload::Rows(&Csv::open(text, origin, options, bounds, like)?), None)
 }
 
 /// The libraries for binary formats panic on some broken files, which is the file's fault and not ours.

@@ -2,22 +2,35 @@
 
 mod classification;
 mod clustering;
+mod curves;
 mod regression;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-pub use classification::ClassificationScores;
+pub use classification::{BayesError, ClassificationScores};
 pub use clustering::{Agreement, ClusteringScores, Compactness, silhouette};
+pub use curves::Curves;
 pub use regression::RegressionScores;
+
+/// 95% of a normal distribution lies within so many deviations of its mean.
+const NORMAL_95: f64 = 1.959_963_985;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[serde(untagged)]
 pub enum Scores {
-    Classification(ClassificationScores),
+    Classification(Box<ClassificationScores>),
     Regression(RegressionScores),
     Clustering(ClusteringScores),
     Transform(TransformScores),
+    Density(DensityScores),
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct DensityScores {
+    pub rows: usize,
+    /// The mean of the rows' log densities, in the columns' own units.
+    pub log_likelihood: f64,
 }
 
 /// How much of the scaled inputs a transform's components keep.

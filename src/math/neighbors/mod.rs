@@ -63,6 +63,25 @@ impl Index {
         &self.points
     }
 
+    /// For each of `members`, the `k` nearest of the other points.
+    pub fn others<E: Send>(
+        &self,
+        members: &[usize],
+        k: usize,
+        keep_going: impl Fn() -> Result<(), E> + Sync,
+    ) -> Result<Array2<Neighbor>, E> {
+        let found = self.search(&super::pick(self.points(), members), k + 1, keep_going)?;
+        let others = |(at, &member): (usize, &usize)| {
+            super::row(&found, at)
+                .iter()
+                .copied()
+                .filter(move |other| other.point as usize != member)
+                .take(k)
+        };
+        let all = members.iter().enumerate().flat_map(others).collect();
+        Ok(Array2::from_shape_vec((members.len(), k), all).expect("each has as many"))
+    }
+
     pub fn norm(&self) -> Norm {
         self.norm
     }

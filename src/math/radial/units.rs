@@ -23,10 +23,11 @@ pub enum Basis {
     Gaussian,
     Multiquadric,
     InverseMultiquadric,
+    InverseQuadratic,
 }
 
 impl Basis {
-    /// Turns reaches into answers: 2^−(reach − `nearest`), √(1 + reach), or one over that.
+    /// Turns reaches into answers: 2^−(reach − `nearest`), √(1 + reach), one over that, or 1 / (1 + reach).
     #[inline(always)]
     fn answer<T: Real, S: Simd>(self, simd: S, reaches: &mut [T], nearest: T) {
         let (one, nearest) = (T::one().splat(simd), nearest.splat(simd));
@@ -36,6 +37,10 @@ impl Basis {
                 for reach in some {
                     *reach = T::halvings(simd, T::minus(simd, *reach, nearest));
                 }
+            }
+        } else if self == Self::InverseQuadratic {
+            for reach in reaches {
+                *reach = T::over(simd, one, T::plus(simd, one, *reach));
             }
         } else {
             for reach in reaches {
@@ -51,6 +56,7 @@ impl Basis {
             Self::Gaussian => (-std::f64::consts::LN_2 * answer, -answer.log2()),
             Self::Multiquadric => (0.5 / answer, answer * answer - 1.0),
             Self::InverseMultiquadric => (-0.5 * answer.powi(3), answer.powi(-2) - 1.0),
+            Self::InverseQuadratic => (-answer * answer, answer.recip() - 1.0),
         }
     }
 }

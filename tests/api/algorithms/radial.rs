@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::app::{App, assert_close, each, number};
 use crate::tables::{generate, noise, targets, uniform};
 
-const BASES: [&str; 3] = ["gaussian", "multiquadric", "inverse_multiquadric"];
+const BASES: [&str; 4] = ["gaussian", "multiquadric", "inverse_multiquadric", "inverse_quadratic"];
 
 fn request(algorithm: &str, params: Value) -> Value {
     json!({"algorithm": algorithm, "target": "y", "params": params})
@@ -165,6 +165,7 @@ async fn each_selection_reaches_the_noise_and_its_details_reproduce_it() {
                 * match basis {
                     "gaussian" => (-(distance / spread).powi(2)).exp2(),
                     "multiquadric" => distance.hypot(spread),
+                    "inverse_quadratic" => distance.hypot(spread).powi(-2),
                     _ => 1.0 / distance.hypot(spread),
                 }
         };

@@ -17,8 +17,7 @@ use super::member::Scope;
 use crate::algorithms::Nested;
 use crate::error::{Error, Result, quoted, suggestion};
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Shape, Target,
-    Task,
+    Answers, Configured, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Shape, Task,
 };
 use crate::math::twins::Twins;
 use crate::table::find_name;
@@ -198,10 +197,14 @@ impl Learner for Params {
         let (clusterer, scope) = self.clusterer(data)?;
         let clusterer = clusterer.configure(CLUSTERER, Task::Clustering)?;
         if by == By::Regimes {
-            scope.check(&clusterer, &Data { target: &Target::None, ..*data })?;
+            scope.check(&clusterer, &data.features_only())?;
         }
         self.columns_by_stage(data)?;
         Scope::of(data).check(&self.base(data)?, data)
+    }
+
+    fn takes_weights(&self) -> bool {
+        true
     }
 
     fn memory(&self, shape: Shape) -> f64 {

@@ -10,7 +10,7 @@ use super::super::member::{Member, Scope};
 use super::stage::{FEWEST_ROWS, Stage};
 use crate::error::Result;
 use crate::learn::{
-    Answers, Configured, Data, FitCtx, Inputs, NOISE, Names, Note, NoteKind, Output, Target, Task,
+    Answers, Configured, Data, FitCtx, Inputs, NOISE, Names, Note, NoteKind, Output, Task,
     cluster_number,
 };
 
@@ -31,11 +31,8 @@ impl Regimes {
         data: &Data,
         ctx: &FitCtx,
     ) -> Result<Self> {
-        let clusterer = scope.fit(
-            clusterer,
-            &Data { target: &Target::None, ..*data },
-            &ctx.part(0.0..0.1).unrecorded(),
-        )?;
+        let clusterer =
+            scope.fit(clusterer, &data.features_only(), &ctx.part(0.0..0.1).unrecorded())?;
         let (task, width) = (data.task(), data.target.width());
         let mut regimes = Self { task, width, clusterer, stages: Vec::new(), modes: Vec::new() };
         let (all, mut has_rest) = (regimes.places_by_mode(&data.inputs, ctx)?, false);

@@ -52,6 +52,7 @@ impl Stage {
                 RegressionScores::of(
                     &actual.into_matrix(),
                     &answers,
+                    &data.weights.select(&rows),
                     &vec![Value::Null; answers.ncols()],
                 )
                 .overall

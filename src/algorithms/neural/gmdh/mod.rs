@@ -19,8 +19,7 @@ use self::network::{Level, Network, Range};
 use super::readout::Readout;
 use crate::error::{Code, Error, Result};
 use crate::learn::{
-    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Note, NoteKind,
-    Preprocess, Scale, Shape,
+    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Note, NoteKind, Shape,
 };
 use crate::math::{flat, flat_mut, grain, row};
 
@@ -168,9 +167,7 @@ impl Learner for Params {
         let mut rows = data.inputs.rows.to_vec();
         rows.shuffle(&mut ctx.random());
         // Scaling changes no polynomial, and keeps the powers within reach of each other.
-        let standard =
-            Data { preprocess: Preprocess { scale: Scale::Standard, ..data.preprocess }, ..*data };
-        let (encoder, data) = (standard.encoder(), data.with_rows(&rows));
+        let (encoder, data) = (data.standardiser(), data.with_rows(&rows));
         let (points, (readout, wanted)) = (encoder.encode(&data.inputs), Readout::new(&data));
         let inputs = &points.t().as_standard_layout().into_owned();
         let keep = self.keep(encoder.width());

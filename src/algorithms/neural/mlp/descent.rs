@@ -149,6 +149,7 @@ mod tests {
         let examples = Examples {
             inputs: dense(&[&[1.0, 0.0, 1.0, 1.0]]),
             target: Target::Numbers(array![[1.0]]),
+            weights: Default::default(),
             units: Vec::new(),
         };
         let output = 1.0 - (2.0 * examples.mean_loss(&network, &[0])).sqrt();
@@ -183,8 +184,12 @@ mod tests {
         for (head, target) in
             [(Head::Softmax, &classes), (Head::Logistic, &classes), (Head::Identity, &numbers)]
         {
-            let examples =
-                Examples { inputs: inputs.clone(), target: target.clone(), units: Vec::new() };
+            let examples = Examples {
+                inputs: inputs.clone(),
+                target: target.clone(),
+                weights: Default::default(),
+                units: Vec::new(),
+            };
             for activation in [Activation::Relu, Activation::Tanh, Activation::Logistic] {
                 let network = Network::new(&[3, 4, 3, 3], activation, head, &mut random);
                 for share in [0.0, 0.3] {

@@ -6,7 +6,7 @@ use rayon::prelude::*;
 use super::descent::{SHARD_ROWS, WORK_PER_SHARD};
 use super::network::{Head, Network, Pass};
 use crate::error::Result;
-use crate::learn::{Data, Encoder, FitCtx, Target};
+use crate::learn::{Data, Encoder, FitCtx, Target, Weights};
 use crate::math::dense::{Dense, transposed_product};
 use crate::math::prefetch;
 
@@ -14,6 +14,8 @@ pub struct Examples {
     pub inputs: Dense,
     /// What is wanted of the outputs.
     pub target: Target,
+    /// With a mean of 1.
+    pub weights: Weights,
     /// For each numeric target, the offset and the factor that make it from an output.
     pub units: Vec<(f64, f64)>,
 }
@@ -35,7 +37,7 @@ impl Examples {
                 (*offset, *factor) = (*offset + *factor * (low - 0.1 * width), *factor * width);
             }
         }
-        Self { inputs, target, units }
+        Self { inputs, target, weights: data.row_weights().relative(), units }
     }
 
     pub fn forward(&self, network: &Network, pass: &mut Pass, members: &[u32]) {
@@ -50,7 +52,7 @@ impl Examples {
     /// Takes `members` forward through `network`, and returns their summed loss.
     pub fn score(&self, network: &Network, pass: &mut Pass, members: &[u32], share: f32) -> f64 {
         self.forward(network, pass, members);
-        network.loss(pass, &self.target, members, share)
+        network.loss(pass, (&self.target, &self.weights), members, share)
     }
 
     /// The mean over `members` of what `total` gives for a shard of them.
@@ -87,7 +89,7 @@ impl Examples {
             let sums = &pass.signals[network.layers.len()];
             let square = |(at, unit): (usize, usize)| {
                 let miss = output(sums.row(at)[unit].into()) - wanted[(members[at] as usize, unit)];
-                (miss * self.units[unit].1).powi(2)
+                self.weights.of(members[at] as usize) * (miss * self.units[unit].1).powi(2)
             };
             ndarray::indices((members.len(), self.units.len())).into_iter().map(square).sum::<f64>()
                 / outputs

@@ -46,6 +46,10 @@ impl Learner for Params {
         self.check_for(data.task(), data.shape())
     }
 
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
     fn memory(&self, shape: Shape) -> f64 {
         let Setup { hidden, schedule, trial_optimizer, .. } = self.setup(shape);
         let hidden = hidden.iter().map(|&units| units as f64);

@@ -8,7 +8,7 @@ use rten_simd::SimdUnaryOp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::learn::Target;
+use crate::learn::{Target, Weights};
 use crate::math::dense::{Dense, combine, product};
 use crate::math::random::Random;
 use crate::math::row;
@@ -213,7 +213,13 @@ impl Network {
 
     /// The loss summed over a pass that went forward, whose rows are `members` of `target`.
     /// Sets the last layer's slopes to `share` times that loss's.
-    pub fn loss(&self, pass: &mut Pass, target: &Target, members: &[u32], share: f32) -> f64 {
+    pub fn loss(
+        &self,
+        pass: &mut Pass,
+        (target, weights): (&Target, &Weights),
+        members: &[u32],
+        share: f32,
+    ) -> f64 {
         let (sums, slopes) =
             (&pass.signals[self.layers.len()], &mut pass.slopes[self.layers.len() - 1]);
         let band = slopes.band(pass.rows).values;
@@ -224,7 +230,8 @@ impl Network {
                 for (at, &member) in members.iter().enumerate() {
                     let scores = slopes.row_mut(at);
                     let top = scores.iter().fold(f32::MIN, |top, &x| if x > top { x } else { top });
-                    loss += f64::from(top - scores[codes[member as usize] as usize]);
+                    loss += weights.of(member as usize)
+                        * f64::from(top - scores[codes[member as usize] as usize]);
                     // Far smaller odds would only make subnormal, slow numbers.
                     scores.iter_mut().for_each(|score| *score = (*score - top).max(-30.0));
                 }
@@ -232,7 +239,9 @@ impl Network {
                 for (at, &member) in members.iter().enumerate() {
                     let odds = slopes.row_mut(at);
                     let total: f32 = odds.iter().sum();
-                    loss += f64::from(total.ln());
+                    let weight = weights.of(member as usize);
+                    loss += weight * f64::from(total.ln());
+                    let share = share * weight as f32;
                     let factor = share / total;
                     odds.iter_mut().for_each(|odds| *odds *= factor);
                     odds[codes[member as usize] as usize] -= share;
@@ -243,6 +252,8 @@ impl Network {
                     Activation::Logistic.apply(band);
                 }
                 for (at, &member) in members.iter().enumerate() {
+                    let weight = weights.of(member as usize);
+                    let share = share * weight as f32;
                     for (unit, slope) in slopes.row_mut(at).iter_mut().enumerate() {
                         let wanted = match target {
                             Target::Numbers(values) => row(values, member as usize)[unit] as f32,
@@ -252,7 +263,7 @@ impl Network {
                             Target::None => unreachable!("networks are supervised"),
                         };
                         let (miss, output) = (*slope - wanted, *slope);
-                        loss += f64::from(miss).powi(2) / 2.0;
+                        loss += weight * f64::from(miss).powi(2) / 2.0;
                         *slope = share
                             * miss
                             * if self.head == Head::Logistic {

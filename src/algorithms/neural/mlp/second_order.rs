@@ -81,6 +81,7 @@ fn curvature(network: &Network, watch: &Watch) -> Result<Array2<f64>> {
         range.enumerate().for_each(|(row, at)| seed(network, &mut pass, row, at % outputs));
         network.backward(&mut pass, &flipped);
         for (row, mut out) in block.chunks_mut(width).enumerate() {
+            let root = watch.examples.weights.of(members[row] as usize).sqrt();
             for (signals, slopes) in pass.signals.iter().zip(&pass.slopes) {
                 for &signal in signals.row(row) {
                     let units =
@@ -88,7 +89,7 @@ fn curvature(network: &Network, watch: &Watch) -> Result<Array2<f64>> {
                     units
                         .iter_mut()
                         .zip(slopes.row(row))
-                        .for_each(|(out, &x)| *out = f64::from(signal) * f64::from(x));
+                        .for_each(|(out, &x)| *out = root * f64::from(signal) * f64::from(x));
                 }
             }
         }

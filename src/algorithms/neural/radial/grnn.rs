@@ -16,6 +16,10 @@ pub struct Params {
 }
 
 impl Learner for Params {
+    fn takes_weights(&self) -> bool {
+        true
+    }
+
     fn memory(&self, shape: Shape) -> f64 {
         Setup::memory(shape, shape.outputs)
     }

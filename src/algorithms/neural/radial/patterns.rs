@@ -2,16 +2,17 @@
 
 use std::f64::consts::LN_2;
 
-use ndarray::{Array2, Axis};
+use ndarray::{Array2, Axis, s};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
 use super::super::prototypes::{Competition, Pooled};
-use super::{Candidate, Lengths, try_spreads};
+use crate::algorithms::widths::{Candidate, Lengths, try_spreads};
 use crate::error::Result;
 use crate::learn::{
-    Answers, Data, Encoder, FitCtx, Footprint, Inputs, Model, Names, Shape, Target, Task,
+    Answers, Count, Data, Encoder, FitCtx, Footprint, Inputs, Model, Names, Shape, Target, Task,
+    Weights,
 };
 use crate::math::distance::squared;
 use crate::math::radial::Layer;
@@ -68,7 +69,7 @@ struct Memory {
 struct Group {
     #[serde(with = "crate::codec::matrix")]
     centers: Array2<f64>,
-    /// For each unit, the number of its rows and then the sums of their targets.
+    /// For each unit, the weight of its rows and then the weighted sums of their targets.
     #[serde(with = "crate::codec::matrix")]
     totals: Array2<f64>,
     /// What each row counts for.
@@ -110,12 +111,14 @@ impl Patterns {
             candidates: Vec::new(),
         };
         let (mut left_out, kept) = (LeftOut::default(), setup.prototypes.unwrap_or(usize::MAX));
+        let unit = data.weight_unit();
         for (group, (rows, weight)) in groups.into_iter().enumerate() {
             let points = memory.encoder.encode(&Inputs { rows: &rows, ..data.inputs });
             let values = match std::mem::replace(&mut targets, Target::None) {
                 Target::Numbers(values) => values,
                 _ => Array2::zeros((rows.len(), 0)),
             };
+            let values = weighed(values, &data.weights.select(&rows), unit);
             let part_of = |count: usize| {
                 ((count as f64 * rows.len() as f64 / data.rows() as f64).round() as usize).max(1)
             };
@@ -129,9 +132,10 @@ impl Patterns {
             for at in sample(&mut ctx.random(), rows.len(), part_of(LEFT_OUT_ROWS)) {
                 left_out.rows.push(rows[at]);
                 left_out.owners.push((group, pooled.owners[at]));
-                left_out.shares.push([&[1.0], row(&values, at)].concat());
+                left_out.shares.push(row(&values, at).to_vec());
             }
-            memory.groups.push(Group { centers: pooled.centers, totals: pooled.totals, weight });
+            let totals = pooled.totals.slice(s![.., 1..]).as_standard_layout().into_owned();
+            memory.groups.push(Group { centers: pooled.centers, totals, weight });
         }
         if setup.spread.is_none() && data.rows() > 1 {
             memory.candidates = memory.try_spreads(data, &left_out, ctx)?;
@@ -151,6 +155,13 @@ impl Patterns {
         ctx.resolve("prototypes", setup.prototypes.unwrap_or(data.rows()));
         Ok(Stored { stored: memory }.into())
     }
+}
+
+/// For each row its weight, in this `unit`, and then its `values` times that.
+fn weighed(values: Array2<f64>, weights: &Weights, unit: f64) -> Array2<f64> {
+    Array2::from_shape_fn((values.nrows(), 1 + values.ncols()), |(at, column)| {
+        weights.of(at) / unit * if column == 0 { 1.0 } else { values[(at, column - 1)] }
+    })
 }
 
 impl Memory {
@@ -178,14 +189,15 @@ impl Memory {
             for (at, &(group, _)) in left_out.owners.iter().enumerate() {
                 let wanted = |output| match self.task {
                     Task::Classification => f64::from(output == group),
-                    _ => left_out.shares[at][1 + output],
+                    _ => left_out.shares[at][1 + output] / left_out.shares[at][0],
                 };
                 let misses = row(&answers, at)
                     .iter()
                     .enumerate()
                     .map(|(output, x)| (x - wanted(output)).powi(2));
-                total += self.groups[group].weight * misses.sum::<f64>();
-                weights += self.groups[group].weight;
+                let weight = self.groups[group].weight * left_out.shares[at][0];
+                total += weight * misses.sum::<f64>();
+                weights += weight;
             }
             Ok(total / weights)
         })
@@ -204,10 +216,14 @@ impl Memory {
         let own = |at: usize| {
             Some(left_out.owners[at]).filter(|owner| owner.0 == group).map(|owner| owner.1)
         };
-        let is_alone = |unit: &usize| totals[(*unit, 0)] == 1.0;
-        let mut all = layer.sums(points, |at| own(at).filter(is_alone), || ctx.keep_going())?;
+        let is_alone = |at: usize, unit: usize| totals[(unit, 0)] == left_out.shares[at][0];
+        let mut all = layer.sums(
+            points,
+            |at| own(at).filter(|&unit| is_alone(at, unit)),
+            || ctx.keep_going(),
+        )?;
         for (at, sums) in flat_mut(&mut all).chunks_mut(1 + totals.ncols()).enumerate() {
-            let Some(unit) = own(at).filter(|unit| !is_alone(unit)) else { continue };
+            let Some(unit) = own(at).filter(|&unit| !is_alone(at, unit)) else { continue };
             let reach = squared(row(points, at), row(centers, unit)) / (spread * spread);
             let answer = (sums[0] - reach).min(0.0).exp2();
             sums[1..]
@@ -275,8 +291,8 @@ impl Model for Patterns {
                     row(totals, at)[1..].iter().map(|sum| sum / rows).collect();
                 self.stored.in_units(&mut means);
                 units.push(match task {
-                    Task::Classification => json!({"center": center, "rows": rows as usize, "class": names.outputs[group]}),
-                    _ => json!({"center": center, "rows": rows as usize, "answer": means}),
+                    Task::Classification => json!({"center": center, "rows": Count(rows), "class": names.outputs[group]}),
+                    _ => json!({"center": center, "rows": Count(rows), "answer": means}),
                 });
             }
         }

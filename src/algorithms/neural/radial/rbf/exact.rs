@@ -3,8 +3,8 @@
 use ndarray::{Array1, Array2, Axis};
 
 use super::super::super::prototypes::Pooled;
-use super::super::{Candidate, Lengths, try_spreads};
 use super::layers::{Examples, Hidden, Network};
+use crate::algorithms::widths::{Candidate, Lengths, try_spreads};
 use crate::error::{Code, Error, Result};
 use crate::learn::FitCtx;
 use crate::math::linalg::Cholesky;

@@ -16,7 +16,7 @@ use self::layers::{Examples, Hidden, Network};
 use self::output::Solved;
 use super::super::prototypes::{Competition, distinct};
 use super::super::readout::Readout;
-use super::{Candidate, Lengths, try_spreads};
+use crate::algorithms::widths::{Candidate, Lengths, try_spreads};
 use crate::error::{Error, Result};
 use crate::learn::{
     Answers, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Shape,
@@ -39,7 +39,7 @@ const CALIBRATION_ROWS: usize = 1000;
 #[derive(Serialize, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Params {
-    /// A unit's answer at distance d: `gaussian` 2^−(d/s)², `multiquadric` √(d² + s²), or `inverse_multiquadric`, one over that.
+    /// A unit's answer at distance d: `gaussian` 2^−(d/s)², `multiquadric` √(d² + s²), `inverse_multiquadric`, one over that, or `inverse_quadratic` 1/(d² + s²).
     basis: Basis,
     /// The most units. Default: 60% of the rows, up to 1,500; with `refine` a tenth, up to 100; with a `goal` all, up to 1,500.
     #[schemars(range(min = 1))]
@@ -332,11 +332,12 @@ impl Model for Rbf {
     fn details(&self, names: &Names) -> Result<Value> {
         let Network { hidden, weights, biases, .. } = &self.network;
         let unit = |(at, &spread): (usize, &f64)| {
-            // Inside, the multiquadrics are measured in spreads.
+            // Inside, the other bases are measured in spreads.
             let factor = match hidden.basis {
                 Basis::Gaussian => 1.0,
                 Basis::Multiquadric => 1.0 / spread,
                 Basis::InverseMultiquadric => spread,
+                Basis::InverseQuadratic => spread * spread,
             };
             let weights = row(weights, at)
                 .iter()

@@ -1,9 +1,4 @@
-//! Networks of radial units, and how all of them search for a spread.
-
-pub mod grnn;
-pub mod patterns;
-pub mod pnn;
-pub mod rbf;
+//! How every method with radial units searches for their width.
 
 use ndarray::{Array2, Axis};
 use serde::{Deserialize, Serialize};
@@ -15,22 +10,22 @@ use crate::math::radial::spacing;
 const MOST_DOUBLINGS: f64 = 16.0;
 
 #[derive(Serialize, Deserialize)]
-struct Candidate {
-    spread: f64,
-    error: f64,
+pub struct Candidate {
+    pub spread: f64,
+    pub error: f64,
 }
 
 /// The two lengths between which a spread is looked for.
 #[derive(Clone, Copy)]
-struct Lengths {
+pub struct Lengths {
     /// The typical distance from a point to the nearest other.
-    spacing: f64,
+    pub spacing: f64,
     /// The root mean square distance from the points' mean.
-    radius: f64,
+    pub radius: f64,
 }
 
 impl Lengths {
-    fn of(points: &Array2<f64>, ctx: &FitCtx) -> Result<Self> {
+    pub fn of(points: &Array2<f64>, ctx: &FitCtx) -> Result<Self> {
         let radius =
             Some(points.var_axis(Axis(0), 0.0).sum().sqrt()).filter(|&x| x > 1e-150).unwrap_or(1.0);
         // Where every point has a twin, the values are few and far apart.
@@ -41,7 +36,7 @@ impl Lengths {
 
 /// Tries spreads from `low` to `high` by doubling, and then closer to the best, `refinements` times.
 /// Returns them all, best first. The error can rise before it falls, so no part of the range is skipped.
-fn try_spreads(
+pub fn try_spreads(
     (low, high): (f64, f64),
     refinements: i32,
     ctx: &FitCtx,
