@@ -115,31 +115,42 @@ fn sigmoid(held: &Labelled, ctx: &FitCtx) -> Result<Calibrator> {
     Ok(Calibrator::Sigmoid { slope: biases.pop().unwrap_or_default().exp() / unit, floor, biases })
 }
 
-/// Pools adjacent violators (Ayer and others, 1955), and puts a knot at the centre of each pool.
+/// Pools adjacent violators (Ayer and others, 1955), and puts a knot at each end of each pool.
 fn isotonic(held: &Labelled, class: usize) -> Vec<(f64, f64)> {
     let score = |(shares, truth, weight)| {
         (log_odds(shares, class).clamp(-SUREST, SUREST), f64::from(truth == class), weight)
     };
     let mut rows: Vec<(f64, f64, f64)> = held.rows().map(score).collect();
     rows.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    // Each holds its weight, and the weighted sums of its log odds and of its hits.
-    let mut pools: Vec<[f64; 3]> = Vec::new();
-    let add = |a: [f64; 3], b: [f64; 3]| [0, 1, 2].map(|at| a[at] + b[at]);
+    let mut pools: Vec<Pool> = Vec::new();
     for tied in rows.chunk_by(|a, b| a.0 == b.0) {
-        let mut pool = tied
+        let (weight, hits) = tied
             .iter()
-            .map(|&(odds, hit, weight)| [weight, weight * odds, weight * hit])
-            .fold([0.0; 3], add);
-        while let Some(last) = pools.pop_if(|last| last[2] / last[0] >= pool[2] / pool[0]) {
-            pool = add(pool, last);
+            .fold((0.0, 0.0), |sums, &(_, hit, weight)| (sums.0 + weight, sums.1 + weight * hit));
+        let mut pool = Pool { ends: [tied[0].0; 2], weight, hits };
+        while let Some(last) =
+            pools.pop_if(|last| last.hits / last.weight >= pool.hits / pool.weight)
+        {
+            pool = Pool {
+                ends: [last.ends[0], pool.ends[1]],
+                weight: last.weight + pool.weight,
+                hits: last.hits + pool.hits,
+            };
         }
         pools.push(pool);
     }
     let doubt = 1.0 / (rows.len() + 2) as f64;
-    let knot = |[weight, odds, hits]: [f64; 3]| {
-        (odds / weight, (1.0 - doubt) * hits / weight + doubt / held.probabilities.ncols() as f64)
+    let share = |pool: &Pool| {
+        (1.0 - doubt) * pool.hits / pool.weight + doubt / held.probabilities.ncols() as f64
     };
-    pools.into_iter().map(knot).collect()
+    pools.iter().flat_map(|pool| pool.ends.map(|odds| (odds, share(pool)))).collect()
+}
+
+/// The rows between two log odds.
+struct Pool {
+    ends: [f64; 2],
+    weight: f64,
+    hits: f64,
 }
 
 impl Calibrator {

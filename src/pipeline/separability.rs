@@ -22,7 +22,7 @@ use crate::table::{Column, Table};
 
 /// Neighbours are sought among at most so many rows, for at most so many of them.
 const NEIGHBOR_ROWS: usize = 20_000;
-const LEFT_OUT_ROWS: usize = 2000;
+const LEFT_OUT_ROWS: usize = 4000;
 const VOTERS: usize = 7;
 /// Among fewer rows, neighbours tell nothing.
 const FEWEST_ROWS: usize = 20;

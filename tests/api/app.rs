@@ -252,6 +252,16 @@ pub fn merged(mut base: Value, more: Value) -> Value {
     base
 }
 
+pub fn without(object: &Value, name: &str) -> Value {
+    object
+        .as_object()
+        .unwrap()
+        .iter()
+        .filter(|field| field.0 != name)
+        .map(|(name, value)| (name, value.clone()))
+        .collect()
+}
+
 /// The field `name` of each item of a list.
 pub fn each(list: &Value, name: &str) -> Value {
     list.as_array().unwrap().iter().map(|item| item[name].clone()).collect()

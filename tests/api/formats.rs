@@ -7,7 +7,7 @@ use reqwest::Method;
 use reqwest::multipart::{Form, Part};
 use serde_json::{Value, json};
 
-use crate::app::{App, path, send};
+use crate::app::{App, path, send, without};
 
 const CSV: &str = "name,mass,day,ok,zip\n\"Ann \"\"A\"\", Lee\",1.234,2024-03-25,true,00501\nDéa,,2024-04-03 14:05,false,90210\nBob,-1200.75,,,01234\n";
 const ARFF: &str = "% A note\n@RELATION sample\n@attribute name string\n@attribute 'mass' REAL\n@attribute day date\n@attribute ok string\n\
@@ -84,7 +84,11 @@ async fn every_format_uploads_predicts_and_evaluates_alike() {
             send(app.request(Method::POST, &path(&model, "/evaluations?wait=60")).body(file))
                 .await
                 .expect(201);
-        assert_eq!(evaluation["metrics"], model["metrics"]["train"], "file {index}");
+        assert_eq!(
+            without(&evaluation["metrics"], "curves"),
+            model["metrics"]["train"],
+            "file {index}"
+        );
     }
 }
 

@@ -1,6 +1,6 @@
 use serde_json::{Value, json};
 
-use crate::app::{App, assert_close, each, merged, number};
+use crate::app::{App, assert_close, each, merged, number, without};
 use crate::tables::{NEW_PENGUINS, PENGUINS, generate, noise, reversed};
 
 fn species(more: Value) -> Value {
@@ -192,7 +192,7 @@ async fn a_test_dataset_scores_as_an_evaluation_does() {
         app.post("/v1/models/m/evaluations?wait=60", json!({"dataset": "some"})).await.expect(201);
     assert_eq!(
         (&model["metrics"]["test"], &model["metrics"]["train"]["rows"]),
-        (&evaluation["metrics"], &json!(344))
+        (&without(&evaluation["metrics"], "curves"), &json!(344))
     );
     app.upload("unlabelled", NEW_PENGUINS).await;
     app.try_train(species(json!({"test": {"dataset": "unlabelled"}})))

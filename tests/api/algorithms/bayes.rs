@@ -104,7 +104,8 @@ async fn the_covariance_is_chosen_by_what_the_classes_need() {
 async fn singular_classes_and_any_units_give_the_same_finite_answers() {
     let app = App::start();
     let file = |unit: f64| {
-        let row = |(x, y, kind): (f64, f64, &str)| format!("{},{},{y},{kind}\n", x * unit, 2.0 * x);
+        let row =
+            |(x, y, kind): (f64, f64, &str)| format!("{:e},{},{y},{kind}\n", x * unit, 2.0 * x);
         let rows = [
             (1.0, 5.0, "a"),
             (2.0, 5.0, "a"),

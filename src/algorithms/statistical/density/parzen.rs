@@ -54,17 +54,20 @@ impl Parzen {
         })
     }
 
-    /// A row is left out with all its twins, or else rounded values would ask for windows of no width.
+    /// The twins of a row that is left out count as far away as the nearest other, or else rounded values would ask for windows of no width.
     fn likeliest_bandwidth(&self, ctx: &FitCtx) -> Result<f64> {
         let members = sample(&mut ctx.random(), self.centers.nrows(), LEFT_OUT_ROWS);
         let (points, Lengths { spacing, radius }) =
             (pick(&self.centers, &members), Lengths::of(&self.centers, ctx)?);
+        let one_row = self.shares.fold(1.0, |least: f64, &share| least.min(share));
         let surprise = |bandwidth| {
             let layer = Layer::for_shares(&self.centers, spread(bandwidth), self.shares.view());
-            let logs = self.logs(
-                &layer.sums(&points, |at| Some(members[at]), || ctx.keep_going())?,
-                bandwidth,
-            );
+            let mut sums = layer.sums(&points, |at| Some(members[at]), || ctx.keep_going())?;
+            sums.column_mut(1)
+                .iter_mut()
+                .zip(&members)
+                .for_each(|(sum, &at)| *sum += self.shares[(at, 0)] - one_row);
+            let logs = self.logs(&sums, bandwidth);
             let mut rows = Vec::from_iter(
                 logs.into_iter().zip(members.iter().map(|&at| self.shares[(at, 0)])),
             );

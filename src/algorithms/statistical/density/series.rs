@@ -125,7 +125,8 @@ impl Series {
         };
         let mut series = with_terms(terms.unwrap_or(crate::math::argmax(&gains) + 1));
         // Many equal values ask for ever more terms, whose ripples then dip below zero at other rows.
-        let some = pick(&sample.points, &Vec::from_iter((0..rows).step_by(rows.div_ceil(BAND))));
+        let some =
+            pick(&sample.points, &crate::math::random::sample(&mut ctx.random(), rows, BAND));
         while terms.is_none()
             && series.terms() > 1
             && series.rows_at_zero(&some) > some.nrows() / 50
