@@ -2321,7 +2321,7 @@ components:
           - string
           - 'null'
         refit:
-          description: 'After scoring, fit the served model on all rows. Default: with `kfold`, and for a clusterer.'
+          description: 'After scoring, fit the served model on all rows. Default: with `kfold` or `weight`, and for a clusterer.'
           type:
           - boolean
           - 'null'

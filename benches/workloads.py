@@ -156,5 +156,7 @@ def quality(data: Data, answers: Array) -> float:
 
 
 def explained(x: Array, labels: Array) -> float:
-    within = sum(x[labels == label].var(axis=0).sum() * (labels == label).sum() for label in np.unique(labels))
+    within = sum(
+        x[labels == label].var(axis=0).sum() * (labels == label).sum() for label in np.unique(labels)
+    )
     return float(1 - within / len(x) / x.var(axis=0, dtype=np.float64).sum())
