@@ -19,6 +19,34 @@ paths:
           type: string
         style: form
       - in: query
+        name: owner
+        description: 'Only this user''s. Default: your own, and those shared with you.'
+        schema:
+          description: 'Only this user''s. Default: your own, and those shared with you.'
+          type: string
+        style: form
+      - in: query
+        name: tag
+        description: Only those with all these tags, which have commas between.
+        schema:
+          description: Only those with all these tags, which have commas between.
+          type: string
+        style: form
+      - in: query
+        name: search
+        description: Only those whose name or description holds this text.
+        schema:
+          description: Only those whose name or description holds this text.
+          type: string
+        style: form
+      - in: query
+        name: sort
+        description: '`created_at`, `name`, `description` or `tags`; for models also `dataset` or a metric. A leading `-` puts the highest first. Default: `-created_at`.'
+        schema:
+          description: '`created_at`, `name`, `description` or `tags`; for models also `dataset` or a metric. A leading `-` puts the highest first. Default: `-created_at`.'
+          type: string
+        style: form
+      - in: query
         name: limit
         description: 'The most items to list. Default: 100.'
         schema:
@@ -43,13 +71,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '200':
-          description: Part of a list, newest first.
+          description: Part of a list; newest first, unless it is sorted otherwise.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/DatasetList'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
     post:
       tags:
       - Datasets
@@ -61,6 +91,19 @@ paths:
         description: Reusing a name makes a new version.
         schema:
           description: Reusing a name makes a new version.
+          type: string
+        style: form
+      - in: query
+        name: description
+        schema:
+          type: string
+          maxLength: 2000
+        style: form
+      - in: query
+        name: tags
+        description: With commas between.
+        schema:
+          description: With commas between.
           type: string
         style: form
       - in: query
@@ -149,6 +192,15 @@ paths:
           description: Column types to use, as in `zip:category,mass:number`.
           type: string
         style: form
+      - in: header
+        name: Idempotency-Key
+        description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+        schema:
+          description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+          type: string
+          minLength: 1
+          maxLength: 255
+        style: simple
       requestBody:
         description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
@@ -201,7 +253,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Dataset'
       security:
-      - token: []
+      - token:
+        - full
   /v1/datasets/{reference}:
     get:
       tags:
@@ -211,10 +264,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       responses:
@@ -231,7 +284,9 @@ paths:
               schema:
                 $ref: '#/components/schemas/Dataset'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
     delete:
       tags:
       - Datasets
@@ -240,10 +295,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       responses:
@@ -256,7 +311,44 @@ paths:
         '204':
           description: no content
       security:
-      - token: []
+      - token:
+        - full
+    patch:
+      tags:
+      - Datasets
+      summary: Change a dataset's description or tags
+      operationId: describeDataset
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Remarks'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Dataset'
+      security:
+      - token:
+        - full
   /v1/datasets/{reference}/rows:
     get:
       tags:
@@ -266,10 +358,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -307,7 +399,9 @@ paths:
               schema:
                 type: string
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
   /v1/datasets/{reference}/separability:
     get:
       tags:
@@ -317,10 +411,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -359,7 +453,9 @@ paths:
               schema:
                 $ref: '#/components/schemas/Separability'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
   /v1/algorithms:
     get:
       tags:
@@ -374,13 +470,14 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '200':
-          description: Part of a list, newest first.
+          description: Part of a list; newest first, unless it is sorted otherwise.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/AlgorithmList'
       security:
-      - token: []
+      - token:
+        - read
   /v1/models:
     get:
       tags:
@@ -393,6 +490,51 @@ paths:
         description: Only the versions of this name.
         schema:
           description: Only the versions of this name.
+          type: string
+        style: form
+      - in: query
+        name: owner
+        description: 'Only this user''s. Default: your own, and those shared with you.'
+        schema:
+          description: 'Only this user''s. Default: your own, and those shared with you.'
+          type: string
+        style: form
+      - in: query
+        name: tag
+        description: Only those with all these tags, which have commas between.
+        schema:
+          description: Only those with all these tags, which have commas between.
+          type: string
+        style: form
+      - in: query
+        name: search
+        description: Only those whose name or description holds this text.
+        schema:
+          description: Only those whose name or description holds this text.
+          type: string
+        style: form
+      - in: query
+        name: sort
+        description: '`created_at`, `name`, `description` or `tags`; for models also `dataset` or a metric. A leading `-` puts the highest first. Default: `-created_at`.'
+        schema:
+          description: '`created_at`, `name`, `description` or `tags`; for models also `dataset` or a metric. A leading `-` puts the highest first. Default: `-created_at`.'
+          type: string
+        style: form
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
           type: string
         style: form
       - in: query
@@ -413,21 +555,27 @@ paths:
           type: string
         style: form
       - in: query
-        name: limit
-        description: 'The most items to list. Default: 100.'
+        name: metric
+        description: Only those that have this test metric, such as `accuracy`. A model that is not supervised may use its training one.
         schema:
-          description: 'The most items to list. Default: 100.'
-          type: integer
-          format: uint32
-          minimum: 1
-          maximum: 1000
+          description: Only those that have this test metric, such as `accuracy`. A model that is not supervised may use its training one.
+          type: string
         style: form
       - in: query
-        name: after
-        description: The `next` of the previous part.
+        name: min
+        description: The least value of the metric.
         schema:
-          description: The `next` of the previous part.
-          type: string
+          description: The least value of the metric.
+          type: number
+          format: double
+        style: form
+      - in: query
+        name: max
+        description: The greatest value of the metric.
+        schema:
+          description: The greatest value of the metric.
+          type: number
+          format: double
         style: form
       responses:
         default:
@@ -437,13 +585,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '200':
-          description: Part of a list, newest first.
+          description: Part of a list; newest first, unless it is sorted otherwise.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/ModelList'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
     post:
       tags:
       - Models
@@ -459,6 +609,15 @@ paths:
           format: double
           minimum: 0
         style: form
+      - in: header
+        name: Idempotency-Key
+        description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+        schema:
+          description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+          type: string
+          minLength: 1
+          maxLength: 255
+        style: simple
       requestBody:
         content:
           application/json:
@@ -485,7 +644,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Model'
       security:
-      - token: []
+      - token:
+        - full
   /v1/models/{reference}:
     get:
       tags:
@@ -495,10 +655,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -524,7 +684,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Model'
       security:
-      - token: []
+      - token:
+        - read
     delete:
       tags:
       - Models
@@ -533,10 +694,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       responses:
@@ -549,7 +710,44 @@ paths:
         '204':
           description: no content
       security:
-      - token: []
+      - token:
+        - full
+    patch:
+      tags:
+      - Models
+      summary: Change a model's description or tags
+      operationId: describeModel
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/Remarks'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: All that a model says about itself.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+      security:
+      - token:
+        - full
   /v1/jobs:
     get:
       tags:
@@ -594,13 +792,15 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '200':
-          description: Part of a list, newest first.
+          description: Part of a list; newest first, unless it is sorted otherwise.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/JobList'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
   /v1/jobs/{id}:
     get:
       tags:
@@ -637,7 +837,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Job'
       security:
-      - token: []
+      - token:
+        - read
   /v1/jobs/{id}/events:
     get:
       tags:
@@ -665,7 +866,8 @@ paths:
               schema:
                 type: string
       security:
-      - token: []
+      - token:
+        - read
   /v1/jobs/{id}/cancel:
     post:
       tags:
@@ -693,7 +895,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Job'
       security:
-      - token: []
+      - token:
+        - full
   /v1/models/{reference}/predict:
     post:
       tags:
@@ -703,10 +906,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -963,7 +1166,8 @@ paths:
               schema:
                 type: string
       security:
-      - token: []
+      - token:
+        - predict
   /v1/models/{reference}/details:
     get:
       tags:
@@ -973,10 +1177,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       responses:
@@ -993,7 +1197,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/DetailsAnswer'
       security:
-      - token: []
+      - token:
+        - read
   /v1/models/{reference}/curves:
     get:
       tags:
@@ -1003,10 +1208,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       responses:
@@ -1023,7 +1228,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/TestCurvesAnswer'
       security:
-      - token: []
+      - token:
+        - read
   /v1/models/{reference}/clusters:
     get:
       tags:
@@ -1033,10 +1239,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -1071,7 +1277,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/ClusterReportAnswer'
       security:
-      - token: []
+      - token:
+        - read
   /v1/models/{reference}/assignments:
     get:
       tags:
@@ -1081,10 +1288,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -1129,7 +1336,8 @@ paths:
               schema:
                 type: string
       security:
-      - token: []
+      - token:
+        - read
   /v1/cluster:
     post:
       tags:
@@ -1182,7 +1390,9 @@ paths:
               schema:
                 $ref: '#/components/schemas/Clustered'
       security:
-      - token: []
+      - token:
+        - read
+        - all_models
   /v1/models/{reference}/evaluations:
     get:
       tags:
@@ -1192,10 +1402,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -1223,13 +1433,14 @@ paths:
               schema:
                 $ref: '#/components/schemas/Problem'
         '200':
-          description: Part of a list, newest first.
+          description: Part of a list; newest first, unless it is sorted otherwise.
           content:
             application/json:
               schema:
                 $ref: '#/components/schemas/EvaluationList'
       security:
-      - token: []
+      - token:
+        - read
     post:
       tags:
       - Evaluations
@@ -1238,10 +1449,10 @@ paths:
       parameters:
       - in: path
         name: reference
-        description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
         required: true
         schema:
-          description: An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
           type: string
         style: simple
       - in: query
@@ -1441,6 +1652,15 @@ paths:
           description: Column types to use, as in `zip:category,mass:number`.
           type: string
         style: form
+      - in: header
+        name: Idempotency-Key
+        description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+        schema:
+          description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+          type: string
+          minLength: 1
+          maxLength: 255
+        style: simple
       requestBody:
         description: Rows as delimited text, JSON, a workbook, Parquet or ARFF, plain or gzipped. The content shows which.
         content:
@@ -1499,7 +1719,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Evaluation'
       security:
-      - token: []
+      - token:
+        - full
   /v1/evaluations/{id}:
     get:
       tags:
@@ -1536,7 +1757,8 @@ paths:
               schema:
                 $ref: '#/components/schemas/Evaluation'
       security:
-      - token: []
+      - token:
+        - read
     delete:
       tags:
       - Evaluations
@@ -1559,7 +1781,687 @@ paths:
         '204':
           description: no content
       security:
-      - token: []
+      - token:
+        - full
+  /v1/datasets/{reference}/shares:
+    get:
+      tags:
+      - Sharing
+      summary: List whom this version is shared with
+      operationId: listDatasetShares
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list; newest first, unless it is sorted otherwise.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShareList'
+      security:
+      - token:
+        - read
+        - all_models
+    post:
+      tags:
+      - Sharing
+      summary: Let another user, or everyone, read this version
+      operationId: shareDataset
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewShare'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Share'
+      security:
+      - token:
+        - full
+  /v1/datasets/{reference}/shares/{user}:
+    delete:
+      tags:
+      - Sharing
+      summary: Take a share back
+      operationId: unshareDataset
+      parameters:
+      - in: path
+        name: reference
+        description: An id, or a name with its version if it has several.
+        required: true
+        schema:
+          description: An id, or a name with its version if it has several.
+          type: string
+        style: simple
+      - in: path
+        name: user
+        description: A user's name, or `everyone`.
+        required: true
+        schema:
+          description: A user's name, or `everyone`.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token:
+        - full
+  /v1/models/{reference}/shares:
+    get:
+      tags:
+      - Sharing
+      summary: List whom this version is shared with
+      operationId: listModelShares
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list; newest first, unless it is sorted otherwise.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/ShareList'
+      security:
+      - token:
+        - read
+        - all_models
+    post:
+      tags:
+      - Sharing
+      summary: Let another user, or everyone, read this version
+      operationId: shareModel
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+        required: true
+        schema:
+          description: An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
+          type: string
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewShare'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Share'
+      security:
+      - token:
+        - full
+  /v1/models/{reference}/shares/{user}:
+    delete:
+      tags:
+      - Sharing
+      summary: Take a share back
+      operationId: unshareModel
+      parameters:
+      - in: path
+        name: reference
+        description: An id, or a name with its version if it has several.
+        required: true
+        schema:
+          description: An id, or a name with its version if it has several.
+          type: string
+        style: simple
+      - in: path
+        name: user
+        description: A user's name, or `everyone`.
+        required: true
+        schema:
+          description: A user's name, or `everyone`.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token:
+        - full
+  /v1/models/{reference}/aliases/{alias}:
+    put:
+      tags:
+      - Sharing
+      summary: Point an alias to this version, in one step
+      operationId: setAlias
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`.
+          type: string
+        style: simple
+      - in: path
+        name: alias
+        description: A word such as `production`, for use as `name@alias`.
+        required: true
+        schema:
+          description: A word such as `production`, for use as `name@alias`.
+          type: string
+        style: simple
+      - in: query
+        name: from
+        description: Moves it only if it now points to this version. 0 means that it must not exist.
+        schema:
+          description: Moves it only if it now points to this version. 0 means that it must not exist.
+          type: integer
+          format: uint32
+          minimum: 0
+          maximum: 4294967295
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: All that a model says about itself.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Model'
+      security:
+      - token:
+        - full
+    delete:
+      tags:
+      - Sharing
+      summary: Delete an alias of this name
+      operationId: deleteAlias
+      parameters:
+      - in: path
+        name: reference
+        description: An id, a name, or `name@version`.
+        required: true
+        schema:
+          description: An id, a name, or `name@version`.
+          type: string
+        style: simple
+      - in: path
+        name: alias
+        description: A word such as `production`, for use as `name@alias`.
+        required: true
+        schema:
+          description: A word such as `production`, for use as `name@alias`.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token:
+        - full
+  /v1/me:
+    get:
+      tags:
+      - Accounts
+      summary: Who you are, what you store, and what your token allows
+      operationId: getIdentity
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Identity'
+      security:
+      - token:
+        - read
+        - all_models
+  /v1/users:
+    get:
+      tags:
+      - Accounts
+      summary: List users
+      operationId: listUsers
+      parameters:
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list; newest first, unless it is sorted otherwise.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/UserList'
+      security:
+      - token:
+        - read
+        - all_models
+        - admin
+    post:
+      tags:
+      - Accounts
+      summary: Add a user, with a first token
+      operationId: addUser
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+        schema:
+          description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+          type: string
+          minLength: 1
+          maxLength: 255
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/NewUser'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: Stored. `Location` has its address.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewUserReply'
+      security:
+      - token:
+        - full
+        - admin
+  /v1/users/{user}:
+    get:
+      tags:
+      - Accounts
+      summary: A user's state and storage
+      operationId: getUser
+      parameters:
+      - in: path
+        name: user
+        description: A name or an id.
+        required: true
+        schema:
+          description: A name or an id.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+      security:
+      - token:
+        - read
+        - all_models
+        - admin
+    delete:
+      tags:
+      - Accounts
+      summary: Delete a user, with all their datasets and models
+      operationId: deleteUser
+      parameters:
+      - in: path
+        name: user
+        description: A name or an id.
+        required: true
+        schema:
+          description: A name or an id.
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token:
+        - full
+        - admin
+    patch:
+      tags:
+      - Accounts
+      summary: Disable or enable a user, or set their quota
+      operationId: changeUser
+      parameters:
+      - in: path
+        name: user
+        description: A name or an id.
+        required: true
+        schema:
+          description: A name or an id.
+          type: string
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/UserChange'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/User'
+      security:
+      - token:
+        - full
+        - admin
+  /v1/tokens:
+    get:
+      tags:
+      - Accounts
+      summary: List your tokens, without their secrets
+      operationId: listTokens
+      parameters:
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list; newest first, unless it is sorted otherwise.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/TokenList'
+      security:
+      - token:
+        - full
+    post:
+      tags:
+      - Accounts
+      summary: Make a token
+      operationId: addToken
+      parameters:
+      - in: header
+        name: Idempotency-Key
+        description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+        schema:
+          description: Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.
+          type: string
+          minLength: 1
+          maxLength: 255
+        style: simple
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: '#/components/schemas/TokenTerms'
+        required: true
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '201':
+          description: Stored. `Location` has its address.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/NewTokenReply'
+      security:
+      - token:
+        - full
+  /v1/tokens/{id}:
+    get:
+      tags:
+      - Accounts
+      summary: What a token allows
+      operationId: getToken
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: ''
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/Token'
+      security:
+      - token:
+        - full
+    delete:
+      tags:
+      - Accounts
+      summary: Revoke a token
+      operationId: revokeToken
+      parameters:
+      - in: path
+        name: id
+        required: true
+        schema:
+          type: string
+        style: simple
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '204':
+          description: no content
+      security:
+      - token:
+        - full
+  /v1/audit:
+    get:
+      tags:
+      - Accounts
+      summary: Who created, shared and deleted what
+      operationId: listAudit
+      parameters:
+      - in: query
+        name: user
+        description: Only what the user of this name did.
+        schema:
+          description: Only what the user of this name did.
+          type: string
+        style: form
+      - in: query
+        name: action
+        schema:
+          $ref: '#/components/schemas/Action'
+        style: form
+      - in: query
+        name: target
+        description: Only what was done to this id.
+        schema:
+          description: Only what was done to this id.
+          type: string
+        style: form
+      - in: query
+        name: limit
+        description: 'The most items to list. Default: 100.'
+        schema:
+          description: 'The most items to list. Default: 100.'
+          type: integer
+          format: uint32
+          minimum: 1
+          maximum: 1000
+        style: form
+      - in: query
+        name: after
+        description: The `next` of the previous part.
+        schema:
+          description: The `next` of the previous part.
+          type: string
+        style: form
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Part of a list; newest first, unless it is sorted otherwise.
+          content:
+            application/json:
+              schema:
+                $ref: '#/components/schemas/AuditEntryList'
+      security:
+      - token:
+        - read
+        - all_models
   /healthz:
     get:
       tags:
@@ -1592,12 +2494,36 @@ paths:
             application/json:
               schema:
                 $ref: '#/components/schemas/Health'
+  /metrics:
+    get:
+      tags:
+      - Service
+      summary: Requests, queue, jobs and storage, for Prometheus
+      operationId: getMetrics
+      responses:
+        default:
+          description: A problem. Nothing was changed.
+          content:
+            application/problem+json:
+              schema:
+                $ref: '#/components/schemas/Problem'
+        '200':
+          description: Metrics in the OpenMetrics format.
+          content:
+            application/openmetrics-text:
+              schema:
+                type: string
+      security:
+      - token:
+        - read
+        - all_models
+        - admin
 components:
   securitySchemes:
     token:
       type: http
       scheme: bearer
-      description: The admin's token is in the file `admin-auth` in the data directory.
+      description: The admin's token is in the file `admin-auth` in the data directory. Each operation lists the least scope that it needs (`predict`, `read` or `full`), and whether the token must be the `admin`'s, or be for `all_models`.
   schemas:
     Decimal:
       type: string
@@ -1745,6 +2671,15 @@ components:
           type: integer
           format: uint32
           minimum: 0
+        owner:
+          description: The name of a user. Others reach what that one has shared as `owner:name`.
+          type: string
+        description:
+          type: string
+        tags:
+          type: array
+          items:
+            type: string
         created_at:
           type: string
         rows:
@@ -1759,13 +2694,28 @@ components:
           type: array
           items:
             $ref: '#/components/schemas/Warning'
+        kept_by:
+          description: The ids of the models that keep copies of its rows, or something about each. Deleting the dataset leaves those.
+          type: array
+          items:
+            type: string
+        kept_by_others:
+          description: 'For its owner: the number of such models that others have, and have not shared.'
+          type: integer
+          format: uint32
+          minimum: 0
       required:
       - id
       - version
+      - owner
+      - description
+      - tags
       - created_at
       - rows
       - columns
       - warnings
+      - kept_by
+      - kept_by_others
     ColumnSummary:
       type: object
       properties:
@@ -1897,6 +2847,7 @@ components:
       enum:
       - malformed_request
       - unauthorized
+      - forbidden
       - not_found
       - method_not_allowed
       - request_timeout
@@ -1906,6 +2857,7 @@ components:
       - invalid_request
       - invalid_data
       - limit_exceeded
+      - quota_exceeded
       - fit_failed
       - cancelled
       - interrupted
@@ -1938,7 +2890,7 @@ components:
       required:
       - message
     DatasetList:
-      description: Part of a list, newest first.
+      description: Part of a list; newest first, unless it is sorted otherwise.
       type: object
       properties:
         items:
@@ -1952,6 +2904,28 @@ components:
           - 'null'
       required:
       - items
+    Remarks:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        description:
+          type:
+          - string
+          - 'null'
+          maxLength: 2000
+          default: null
+        tags:
+          description: They replace all earlier ones. None may hold a comma.
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            minLength: 1
+            maxLength: 64
+          maxItems: 32
+          default: null
+      additionalProperties: false
     Rows:
       type: object
       properties:
@@ -2094,7 +3068,7 @@ components:
       - coefficients
       - margin
     AlgorithmList:
-      description: Part of a list, newest first.
+      description: Part of a list; newest first, unless it is sorted otherwise.
       type: object
       properties:
         items:
@@ -2139,19 +3113,20 @@ components:
       - transform
       - density
     Train:
+      description: What is left out stays as it is.
       type: object
       properties:
-        dataset:
-          description: An id, a name, or `name@version`.
-          type: string
-        algorithm:
-          description: One of those that `GET /v1/algorithms` lists.
-          type: string
         name:
           description: Reusing a name makes a new version.
           type:
           - string
           - 'null'
+        dataset:
+          description: An id, a name, `name@version`, or `owner:name` for another user's.
+          type: string
+        algorithm:
+          description: One of those that `GET /v1/algorithms` lists.
+          type: string
         target:
           description: The column to predict, or several numeric ones. A clusterer is only compared with it.
           anyOf:
@@ -2227,6 +3202,23 @@ components:
           minimum: 0
           maximum: 9007199254740991
           default: 0
+        description:
+          type:
+          - string
+          - 'null'
+          maxLength: 2000
+          default: null
+        tags:
+          description: They replace all earlier ones. None may hold a comma.
+          type:
+          - array
+          - 'null'
+          items:
+            type: string
+            minLength: 1
+            maxLength: 64
+          maxItems: 32
+          default: null
       additionalProperties: false
       required:
       - dataset
@@ -2372,6 +3364,22 @@ components:
           type: integer
           format: uint32
           minimum: 0
+        owner:
+          description: The name of a user. Others reach what that one has shared as `owner:name`.
+          type: string
+        description:
+          type: string
+        tags:
+          type: array
+          items:
+            type: string
+        created_at:
+          type: string
+        aliases:
+          description: Each makes `name@alias` mean this version.
+          type: array
+          items:
+            type: string
         status:
           description: That of its job. Only a model that has `succeeded` can be used.
           allOf:
@@ -2384,8 +3392,9 @@ components:
           type: string
         dataset:
           type: string
-        created_at:
-          type: string
+        keeps_rows:
+          description: Whether it keeps training rows, or something about each. Its details then need access to the dataset.
+          type: boolean
         algorithm:
           type: string
         task:
@@ -2451,10 +3460,15 @@ components:
       required:
       - id
       - version
+      - owner
+      - description
+      - tags
+      - created_at
+      - aliases
       - status
       - job
       - dataset
-      - created_at
+      - keeps_rows
       - algorithm
       - task
       - features
@@ -2898,7 +3912,7 @@ components:
       - rows
       - log_likelihood
     ModelList:
-      description: Part of a list, newest first.
+      description: Part of a list; newest first, unless it is sorted otherwise.
       type: object
       properties:
         items:
@@ -2913,7 +3927,7 @@ components:
       required:
       - items
     JobList:
-      description: Part of a list, newest first.
+      description: Part of a list; newest first, unless it is sorted otherwise.
       type: object
       properties:
         items:
@@ -2941,6 +3955,13 @@ components:
           - 'null'
         status:
           $ref: '#/components/schemas/Status'
+        position:
+          description: 'While it is queued: about which job it will be to start, from 1, as users take turns.'
+          type:
+          - integer
+          - 'null'
+          format: uint
+          minimum: 0
         progress:
           description: From 0 to 1.
           type: number
@@ -3400,7 +4421,7 @@ components:
       - created_at
       - warnings
     EvaluationList:
-      description: Part of a list, newest first.
+      description: Part of a list; newest first, unless it is sorted otherwise.
       type: object
       properties:
         items:
@@ -3414,6 +4435,347 @@ components:
           - 'null'
       required:
       - items
+    NewShare:
+      type: object
+      properties:
+        user:
+          description: A user's name, or `everyone`.
+          type: string
+      additionalProperties: false
+      required:
+      - user
+      examples:
+      - user: everyone
+    Share:
+      type: object
+      properties:
+        user:
+          description: A user's name, or `everyone`.
+          type: string
+        created_at:
+          type: string
+      required:
+      - user
+      - created_at
+    ShareList:
+      description: Part of a list; newest first, unless it is sorted otherwise.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Share'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Identity:
+      type: object
+      properties:
+        user:
+          $ref: '#/components/schemas/User'
+        token:
+          description: The one that asked.
+          allOf:
+          - $ref: '#/components/schemas/Token'
+      required:
+      - user
+      - token
+    User:
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        admin:
+          type: boolean
+        disabled:
+          description: None of the user's tokens work, and none of the queued jobs start.
+          type: boolean
+        storage:
+          description: The bytes that the user's datasets, models and evaluations take.
+          type: integer
+          format: int64
+        max_storage:
+          type: integer
+          format: int64
+        created_at:
+          type: string
+      required:
+      - id
+      - name
+      - admin
+      - disabled
+      - storage
+      - max_storage
+      - created_at
+    Token:
+      type: object
+      properties:
+        id:
+          type: string
+        scope:
+          $ref: '#/components/schemas/Scope'
+        model:
+          type:
+          - string
+          - 'null'
+        expires_at:
+          type:
+          - string
+          - 'null'
+        rate_limit:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        description:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+      required:
+      - id
+      - scope
+      - created_at
+    Scope:
+      description: Each allows all that the earlier ones do.
+      type: string
+      enum:
+      - predict
+      - read
+      - full
+    NewUser:
+      type: object
+      properties:
+        name:
+          description: Letters of the English alphabet, digits, `-`, `_` and `.`. Case does not tell names apart.
+          type: string
+          minLength: 1
+          maxLength: 64
+      additionalProperties: false
+      required:
+      - name
+      examples:
+      - name: guest
+    NewUserReply:
+      description: Something new, with the token that came with it.
+      type: object
+      properties:
+        id:
+          type: string
+        name:
+          type: string
+        admin:
+          type: boolean
+        disabled:
+          description: None of the user's tokens work, and none of the queued jobs start.
+          type: boolean
+        storage:
+          description: The bytes that the user's datasets, models and evaluations take.
+          type: integer
+          format: int64
+        max_storage:
+          type: integer
+          format: int64
+        created_at:
+          type: string
+        token:
+          description: 'Send it as `Authorization: Bearer TOKEN`. It is not stored, so it cannot be shown again.'
+          type: string
+      required:
+      - id
+      - name
+      - admin
+      - disabled
+      - storage
+      - max_storage
+      - created_at
+      - token
+    UserList:
+      description: Part of a list; newest first, unless it is sorted otherwise.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/User'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    UserChange:
+      description: What is left out stays as it is.
+      type: object
+      properties:
+        disabled:
+          type:
+          - boolean
+          - 'null'
+        max_storage:
+          description: In bytes, in the place of the server's `--max-storage`.
+          type:
+          - integer
+          - 'null'
+          format: int64
+          minimum: 0
+          maximum: 9007199254740991
+      additionalProperties: false
+    TokenTerms:
+      description: What a token allows.
+      type: object
+      properties:
+        scope:
+          description: '`predict` only answers for rows that are sent. `read` also reads, and `full` also changes.'
+          allOf:
+          - $ref: '#/components/schemas/Scope'
+        model:
+          description: The only model that the token reaches. A name covers all its versions, and an alias whichever it points to.
+          type:
+          - string
+          - 'null'
+          maxLength: 300
+        expires_at:
+          description: 'Such as `2030-01-31T12:00:00Z`. Default: when the token that asks for it does.'
+          type:
+          - string
+          - 'null'
+        rate_limit:
+          description: 'Requests a minute. Default: the server''s `--predict-rate` for `predict`, and else none.'
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 1
+          maximum: 1000000000
+        description:
+          type:
+          - string
+          - 'null'
+          maxLength: 2000
+      additionalProperties: false
+      required:
+      - scope
+      examples:
+      - scope: read
+    NewTokenReply:
+      description: Something new, with the token that came with it.
+      type: object
+      properties:
+        id:
+          type: string
+        scope:
+          $ref: '#/components/schemas/Scope'
+        model:
+          type:
+          - string
+          - 'null'
+        expires_at:
+          type:
+          - string
+          - 'null'
+        rate_limit:
+          type:
+          - integer
+          - 'null'
+          format: uint32
+          minimum: 0
+        description:
+          type:
+          - string
+          - 'null'
+        created_at:
+          type: string
+        token:
+          description: 'Send it as `Authorization: Bearer TOKEN`. It is not stored, so it cannot be shown again.'
+          type: string
+      required:
+      - id
+      - scope
+      - created_at
+      - token
+    TokenList:
+      description: Part of a list; newest first, unless it is sorted otherwise.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/Token'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    Action:
+      type: string
+      enum:
+      - create
+      - update
+      - delete
+      - share
+      - unshare
+      - alias
+      - unalias
+      - cancel
+    AuditEntryList:
+      description: Part of a list; newest first, unless it is sorted otherwise.
+      type: object
+      properties:
+        items:
+          type: array
+          items:
+            $ref: '#/components/schemas/AuditEntry'
+        next:
+          description: Send this as `after` to get the next part. Null at the end.
+          type:
+          - string
+          - 'null'
+      required:
+      - items
+    AuditEntry:
+      type: object
+      properties:
+        at:
+          type: string
+        user:
+          type: string
+        token:
+          description: The id of the token that was used. Null for the command line.
+          type:
+          - string
+          - 'null'
+        action:
+          $ref: '#/components/schemas/Action'
+        target:
+          description: An id, whose start says of what.
+          type: string
+        name:
+          description: Its name at the time. The admin is not shown those of others' datasets and models.
+          type:
+          - string
+          - 'null'
+        detail:
+          description: Such as whom it was shared with, or the alias.
+          type:
+          - string
+          - 'null'
+      required:
+      - at
+      - user
+      - action
+      - target
     Health:
       type: object
       properties:

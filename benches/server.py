@@ -2,9 +2,11 @@
 
 import http.client
 import json
+import signal
 import subprocess
 import tempfile
 import time
+from contextlib import closing
 from pathlib import Path
 from typing import Any, Self
 
@@ -13,39 +15,72 @@ WORK = HERE / ".work"
 BINARY = HERE.parent / "target" / "release" / "trainyard"
 
 
-class Server:
-    def __enter__(self) -> Self:
-        # Not the system's temporary folder, which may be in memory and make saving look free.
-        WORK.mkdir(exist_ok=True)
-        self.directory = tempfile.TemporaryDirectory(dir=WORK)
-        command = [str(BINARY), "--listen", "127.0.0.1:0", "--data-dir", self.directory.name]
-        start = time.perf_counter()
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
-        assert self.process.stdout
-        self.url = self.process.stdout.readline().split()[-1]
-        self.auth = Path(self.directory.name, "admin-auth").read_text().strip()
-        self.send("GET", "/readyz")
-        self.start_up = time.perf_counter() - start
-        return self
+class Client:
+    def __init__(self, url: str, token: str) -> None:
+        self.url, self.token = url, token
 
-    def __exit__(self, *_: object) -> None:
-        self.process.terminate()
-        self.process.communicate()
-        self.directory.cleanup()
+    def call(self, method: str, path: str, body: object = None, key: str | None = None) -> tuple[int, bytes]:
+        """The status and the body of the reply. `key` is an Idempotency-Key."""
+        headers = {"Authorization": f"Bearer {self.token}"} | ({"Idempotency-Key": key} if key else {})
+        content = body if body is None or isinstance(body, bytes | str) else json.dumps(body)
+        with closing(http.client.HTTPConnection(self.url.removeprefix("http://"))) as connection:
+            connection.request(method, path, content, headers)
+            reply = connection.getresponse()
+            return reply.status, reply.read()
 
     def send(self, method: str, path: str, body: object = None) -> bytes:
-        connection = http.client.HTTPConnection(self.url.removeprefix("http://"))
-        content = body if body is None or isinstance(body, bytes | str) else json.dumps(body)
-        connection.request(method, path, content, {"Authorization": self.auth.split(": ")[1]})
-        reply = connection.getresponse()
-        answer = reply.read()
-        connection.close()
-        if reply.status >= 400:
+        status, answer = self.call(method, path, body)
+        if status >= 400:
             raise RuntimeError(answer.decode())
         return answer
 
+    def get(self, path: str) -> dict[str, Any]:
+        return dict(json.loads(self.send("GET", path)))
+
     def post(self, path: str, body: object = None) -> dict[str, Any]:
         return dict(json.loads(self.send("POST", path, body)))
+
+    def add_user(self, name: str) -> "Client":
+        return Client(self.url, self.post("/v1/users", {"name": name})["token"])
+
+
+class Server(Client):
+    """Its own requests are the admin's."""
+
+    def __init__(self, *flags: str, inside: Path = WORK) -> None:
+        # Not the system's temporary folder, which may be in memory and make saving look free.
+        WORK.mkdir(exist_ok=True)
+        self.directory = tempfile.TemporaryDirectory(dir=inside)
+        self.command = [str(BINARY), "--listen", "127.0.0.1:0", "--data-dir", self.directory.name, *flags]
+        self.log = WORK / f"{Path(self.directory.name).name}.log"
+
+    def start(self) -> None:
+        start = time.perf_counter()
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen(self.command, stdout=subprocess.PIPE, stderr=log, text=True)
+        assert self.process.stdout
+        self.url = self.process.stdout.readline().split()[-1]
+        self.auth = Path(self.directory.name, "admin-auth").read_text().strip()
+        self.token = self.auth.split()[-1]
+        self.send("GET", "/readyz")
+        self.start_up = time.perf_counter() - start
+
+    def stop(self, how: signal.Signals = signal.SIGTERM) -> None:
+        self.process.send_signal(how)
+        self.process.communicate()
+
+    def __enter__(self) -> Self:
+        self.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+        self.directory.cleanup()
+        self.log.unlink()
+
+    def logged(self, *words: bytes) -> list[bytes]:
+        """The lines of the log so far that hold any of `words`."""
+        return [line for line in self.log.read_bytes().splitlines() if any(word in line for word in words)]
 
     def megabytes(self, field: str) -> float:
         """VmRSS is the memory in use, and VmHWM its peak."""

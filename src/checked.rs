@@ -73,16 +73,19 @@ fn check(value: &mut Value, schema: &Value, pointer: &str) -> Result<()> {
 
     let (size, unit) = match &*value {
         Value::Array(items) => (Some(items.len() as f64), " items"),
+        Value::String(text) => (Some(text.chars().count() as f64), " characters"),
         other => (other.as_f64(), ""),
     };
     type Holds = fn(&f64, &f64) -> bool;
-    let bounds: [(&str, &str, Holds); 6] = [
+    let bounds: [(&str, &str, Holds); 8] = [
         ("minimum", "be at least", f64::ge),
         ("maximum", "be at most", f64::le),
         ("exclusiveMinimum", "be more than", f64::gt),
         ("exclusiveMaximum", "be less than", f64::lt),
         ("minItems", "have at least", f64::ge),
         ("maxItems", "have at most", f64::le),
+        ("minLength", "have at least", f64::ge),
+        ("maxLength", "have at most", f64::le),
     ];
     for (keyword, rule, holds) in bounds {
         if let Some((size, bound)) = size.zip(schema[keyword].as_f64())

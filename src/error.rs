@@ -11,6 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Code {
     MalformedRequest,
     Unauthorized,
+    Forbidden,
     NotFound,
     MethodNotAllowed,
     RequestTimeout,
@@ -20,6 +21,7 @@ pub enum Code {
     InvalidRequest,
     InvalidData,
     LimitExceeded,
+    QuotaExceeded,
     FitFailed,
     Cancelled,
     Interrupted,
@@ -36,6 +38,9 @@ pub struct Error {
     pub detail: String,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub errors: Vec<Fault>,
+    /// The seconds until it is worth trying again, where that is known.
+    #[serde(skip)]
+    pub retry_after: Option<u64>,
 }
 
 /// The part of a request that an error is about.
@@ -61,7 +66,7 @@ pub struct Place {
 
 impl Error {
     pub fn new(code: Code, detail: impl Into<String>) -> Self {
-        Self { code, detail: detail.into(), errors: Vec::new() }
+        Self { code, detail: detail.into(), errors: Vec::new(), retry_after: None }
     }
 
     /// The field at `pointer` asks for something that cannot be done.

@@ -7,7 +7,7 @@ pub struct Limits {
     #[arg(long, env = "TRAINYARD_MAX_UPLOAD", default_value = "2GiB", value_parser = size, value_name = "SIZE")]
     pub max_upload: usize,
 
-    /// The largest JSON body that holds no rows
+    /// The largest JSON body that holds no rows, and any body that a `predict` token sends
     #[arg(long, env = "TRAINYARD_MAX_REQUEST", default_value = "1MiB", value_parser = size, value_name = "SIZE")]
     pub max_request: usize,
 
@@ -44,15 +44,32 @@ pub struct Limits {
     )]
     pub max_instant_seconds: u32,
 
-    /// The most jobs that run at once
-    #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "4", value_name = "N")]
+    /// The most jobs that run at once. One user gets at most half of them
+    #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "8", value_name = "N")]
     pub max_running: std::num::NonZeroU16,
 
-    /// The most jobs that wait in the queue
+    /// The longest that a job runs
+    #[arg(
+        long,
+        env = "TRAINYARD_MAX_JOB_SECONDS",
+        default_value_t = 86_400,
+        value_name = "SECONDS"
+    )]
+    pub max_job_seconds: u32,
+
+    /// The most jobs that each user has waiting in the queue
     #[arg(long, env = "TRAINYARD_MAX_QUEUED", default_value_t = 500, value_name = "N")]
     pub max_queued: u32,
 
-    /// The most requests in flight with over 1 MiB of rows
+    /// The most that each user stores, unless the admin sets another quota for them
+    #[arg(long, env = "TRAINYARD_MAX_STORAGE", default_value = "50GiB", value_parser = size, value_name = "SIZE")]
+    pub max_storage: usize,
+
+    /// The requests a minute of a `predict` token that has no `rate_limit` of its own
+    #[arg(long, env = "TRAINYARD_PREDICT_RATE", default_value = "1200", value_name = "N")]
+    pub predict_rate: std::num::NonZeroU32,
+
+    /// The most requests that each user has in flight with over 1 MiB of rows
     #[arg(long, env = "TRAINYARD_MAX_LARGE_REQUESTS", default_value_t = 8, value_name = "N")]
     pub max_large_requests: u16,
 

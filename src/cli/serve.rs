@@ -9,9 +9,9 @@ use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::EnvFilter;
 
 use super::data_dir::DataDir;
-use super::{Cli, Outcome};
+use super::{Cli, LogFormat, Outcome};
 use crate::http;
-use crate::service::{AdminToken, Service};
+use crate::service::Service;
 
 /// Not a flag, which every user of the machine could read in `ps`.
 const TOKEN_VARIABLE: &str = "TRAINYARD_ADMIN_TOKEN";
@@ -19,12 +19,17 @@ const TOKEN_VARIABLE: &str = "TRAINYARD_ADMIN_TOKEN";
 #[tokio::main]
 pub async fn run(cli: Cli) -> Outcome {
     let filter = EnvFilter::try_from_default_env().unwrap_or_else(|_| "info,sqlx=error".into());
-    let is_terminal = std::io::stderr().is_terminal();
-    tracing_subscriber::fmt()
+    // A log on a full disk must not take the server with it.
+    let log = tracing_subscriber::fmt()
         .with_env_filter(filter)
         .with_writer(std::io::stderr)
-        .with_ansi(is_terminal)
-        .init();
+        .log_internal_errors(false);
+    match cli.log_format {
+        LogFormat::Text => log.with_ansi(std::io::stderr().is_terminal()).init(),
+        LogFormat::Json => log.json().flatten_event(true).with_span_list(false).init(),
+    }
+    // Unheard, a limit on the size of files would end the process, and not just fail the write.
+    let _file_too_large = signal(SignalKind::from_raw(rustix::process::Signal::XFSZ.as_raw()))?;
     let (mut terminate, mut interrupt) =
         (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
 
@@ -50,8 +55,7 @@ pub async fn run(cli: Cli) -> Outcome {
     })?;
     let threads = cli.threads.map_or_else(std::thread::available_parallelism, Ok)?.get();
     let idle_timeout = Duration::from_secs(cli.limits.idle_timeout.into());
-    let service =
-        Service::start(&directory.database(), cli.limits, AdminToken::new(&token), threads).await?;
+    let service = Service::start(&directory.database(), cli.limits, &token, threads).await?;
     let app = http::app(service.clone(), cli.cors_origin);
     // A closed pipe is no reason not to serve.
     let _ = std::io::stdout().write_all(welcome(listener.local_addr()?, &auth).as_bytes());

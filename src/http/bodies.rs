@@ -20,7 +20,17 @@ use crate::error::{Code, Error, Result};
 use crate::ingest::{Options, parse_json};
 use crate::learn::decision::Decision;
 use crate::limits::in_words;
-use crate::service::{Admission, ClusterRequest, Payload, Service, USE_A_JOB};
+use crate::service::{Admission, ClusterRequest, Payload, Service, USE_A_JOB, User};
+
+/// The token was checked before the body is read.
+fn admission(request: &Request) -> Result<Admission> {
+    request
+        .extensions()
+        .get::<User>()
+        .cloned()
+        .map(Admission::new)
+        .ok_or_else(|| Error::internal("a route reads rows without a token"))
+}
 
 /// Reads a body of at most `limit` bytes. `make_room` hears its size, as far as that is known.
 async fn read(
@@ -99,7 +109,7 @@ impl FromRequest<Service> for FewRows {
             .max_cluster_rows
             .saturating_mul(BYTES_PER_ROW)
             .max(service.limits.max_request);
-        let mut admission = Admission::default();
+        let mut admission = admission(&request)?;
         let bytes = read(service, request.into_body(), (size, "--max-cluster-rows"), |size| {
             service.admit(&mut admission, size)
         })
@@ -137,7 +147,7 @@ impl FromRequest<Service> for File {
             .filter(|name| name.starts_with(['m', 'M']))
             .and_then(|name| multer::parse_boundary(name).ok());
         let (mut admission, limit) =
-            (Admission::default(), (service.limits.max_upload, "--max-upload"));
+            (admission(&request)?, (service.limits.max_upload, "--max-upload"));
         let bytes =
             read(service, request.into_body(), limit, |size| service.admit(&mut admission, size))
                 .await?;

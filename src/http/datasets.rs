@@ -5,15 +5,20 @@ use axum::extract::State;
 use axum::response::NoContent;
 use schemars::JsonSchema;
 use serde::Deserialize;
+use serde_json::json;
 
-use super::bodies::File;
-use super::extract::{ByReference, Nothing, Paging, Path, Query};
+use super::auth::{Full, Read};
+use super::bodies::{File, JsonBody};
+use super::extract::{ByReference, Nothing, Path, Query, with_commas};
+use super::lists::ItemQuery;
 use super::meta::about;
 use super::replies::{Created, Written};
-use crate::error::Result;
+use crate::checked;
+use crate::error::{Error, Result};
 use crate::ingest::Options;
 use crate::pipeline::{Question, Separability};
-use crate::service::{Format, RowsJson, Service, User};
+use crate::service::{Format, Retry, RowsJson, Service};
+use crate::store::items::{Kind, Remarks};
 use crate::store::{Page, datasets::Dataset};
 
 pub fn routes() -> ApiRouter<Service> {
@@ -26,6 +31,10 @@ pub fn routes() -> ApiRouter<Service> {
         .api_route(
             "/v1/datasets/{reference}",
             get_with(show, about("getDataset", "A dataset's columns, types and statistics"))
+                .patch_with(
+                    remark,
+                    about("describeDataset", "Change a dataset's description or tags"),
+                )
                 .delete_with(
                     delete,
                     about("deleteDataset", "Delete a dataset; models trained on it keep working"),
@@ -53,43 +62,54 @@ pub fn routes() -> ApiRouter<Service> {
 struct UploadQuery {
     /// Reusing a name makes a new version.
     name: Option<String>,
+    #[schemars(length(max = 2000))]
+    description: Option<String>,
+    /// With commas between.
+    tags: Option<String>,
     #[serde(flatten)]
     options: Options,
 }
 
 async fn upload(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Query(query): Query<UploadQuery>,
+    retry: Retry,
     file: File,
 ) -> Result<Created<Dataset>> {
-    service.upload(user, query.name, file.with(query.options)).await.map(Created)
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[schemars(inline)]
-struct ListQuery {
-    /// Only the versions of this name.
-    name: Option<String>,
-    #[serde(flatten)]
-    paging: Paging,
+    let remarks =
+        json!({"description": query.description, "tags": with_commas(query.tags.as_deref())});
+    let remarks =
+        checked::from_json(remarks, "").map_err(|error| Error::new(error.code, error.detail))?;
+    service.upload(&user, (query.name, remarks), file.with(query.options), retry).await.map(Created)
 }
 
 async fn list(
     State(service): State<Service>,
-    user: User,
-    Query(query): Query<ListQuery>,
+    Read(user): Read,
+    Query(query): Query<ItemQuery>,
 ) -> Result<Json<Page<Dataset>>> {
-    service.datasets(user, query.name.as_deref(), query.paging.window()?).await.map(Json)
+    service.datasets(&user, query.listing()?, query.paging.window()?).await.map(Json)
+}
+
+async fn remark(
+    State(service): State<Service>,
+    Full(user): Full,
+    Path(path): Path<ByReference>,
+    _: Query<Nothing>,
+    JsonBody(remarks): JsonBody<Remarks>,
+) -> Result<Json<Dataset>> {
+    let id = service.remark(&user, Kind::Dataset, &path.reference, remarks).await?;
+    service.dataset(&user, &id).await.map(Json)
 }
 
 async fn show(
     State(service): State<Service>,
-    user: User,
+    Read(user): Read,
     Path(path): Path<ByReference>,
     _: Query<Nothing>,
 ) -> Result<Json<Dataset>> {
-    service.dataset(user, &path.reference).await.map(Json)
+    service.dataset(&user, &path.reference).await.map(Json)
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -103,32 +123,32 @@ struct RowsQuery {
 
 async fn rows(
     State(service): State<Service>,
-    user: User,
+    Read(user): Read,
     Path(path): Path<ByReference>,
     Query(query): Query<RowsQuery>,
     format: Format,
 ) -> Result<Written<RowsJson<'static>, true>> {
     let limit = query.limit.unwrap_or(if format == Format::Csv { usize::MAX } else { 100 });
     let body = service
-        .dataset_rows(user, &path.reference, query.offset.unwrap_or(0), limit, format)
+        .dataset_rows(&user, &path.reference, query.offset.unwrap_or(0), limit, format)
         .await?;
     Ok(Written::new(format, body))
 }
 
 async fn separability(
     State(service): State<Service>,
-    user: User,
+    Read(user): Read,
     Path(path): Path<ByReference>,
     Query(question): Query<Question>,
 ) -> Result<Json<Separability>> {
-    service.separability(user, &path.reference, question).await.map(Json)
+    service.separability(&user, &path.reference, question).await.map(Json)
 }
 
 async fn delete(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Path(path): Path<ByReference>,
     _: Query<Nothing>,
 ) -> Result<NoContent> {
-    service.delete_dataset(user, &path.reference).await.map(|()| NoContent)
+    service.delete(&user, Kind::Dataset, &path.reference).await.map(|()| NoContent)
 }

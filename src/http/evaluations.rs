@@ -6,6 +6,7 @@ use axum::response::NoContent;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::auth::{Full, ReadModel};
 use super::bodies::File;
 use super::extract::{ById, ByReference, Nothing, Paging, Path, Query, Wait};
 use super::meta::about;
@@ -13,7 +14,7 @@ use crate::error::Result;
 use crate::ingest::Options;
 use crate::learn::decision::Terms;
 use crate::pipeline::Scoring;
-use crate::service::{Service, Started, User};
+use crate::service::{Retry, Service, Started};
 use crate::store::{Page, evaluations::Evaluation};
 
 pub fn routes() -> ApiRouter<Service> {
@@ -48,39 +49,42 @@ struct EvaluateQuery {
 
 async fn evaluate(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Path(path): Path<ByReference>,
     Query(query): Query<EvaluateQuery>,
+    retry: Retry,
     file: File,
 ) -> Result<Started<Evaluation>> {
     let EvaluateQuery { label, weight, terms, wait, options } = query;
     let scoring = Scoring { label, weight, decision: terms.asked() };
-    service.evaluate(user, &path.reference, file.with(options), scoring, wait.duration()).await
+    service
+        .evaluate(&user, &path.reference, (file.with(options), scoring), retry, wait.duration())
+        .await
 }
 
 async fn list(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     Query(paging): Query<Paging>,
 ) -> Result<Json<Page<Evaluation>>> {
-    service.evaluations(user, &path.reference, paging.window()?).await.map(Json)
+    service.evaluations(&user, &path.reference, paging.window()?).await.map(Json)
 }
 
 async fn show(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ById>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<Evaluation>> {
-    service.evaluation(user, &path.id, wait.duration()).await.map(Json)
+    service.evaluation(&user, &path.id, wait.duration()).await.map(Json)
 }
 
 async fn delete(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Path(path): Path<ById>,
     _: Query<Nothing>,
 ) -> Result<NoContent> {
-    service.delete_evaluation(user, &path.id).await.map(|()| NoContent)
+    service.delete_evaluation(&user, &path.id).await.map(|()| NoContent)
 }

@@ -12,31 +12,57 @@ use serde::{Deserialize, de::DeserializeOwned};
 
 use crate::checked;
 use crate::error::{Code, Error, Result, quoted};
-use crate::service::{Format, Service, User};
+use crate::service::{Format, Retry, Service};
 use crate::store::Window;
 
 const LONGEST_WAIT: f64 = 3600.0;
 
-impl FromRequestParts<Service> for User {
+const LONGEST_KEY: usize = 255;
+
+impl FromRequestParts<Service> for Retry {
     type Rejection = Error;
 
-    async fn from_request_parts(parts: &mut Parts, service: &Service) -> Result<Self> {
-        let credentials = parts
-            .headers
-            .get(header::AUTHORIZATION)
-            .and_then(|value| value.to_str().ok()?.split_once(' '));
-        service.authenticate(
-            credentials
-                .filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer"))
-                .map(|x| x.1.trim()),
-        )
+    async fn from_request_parts(parts: &mut Parts, _: &Service) -> Result<Self> {
+        let read = |key: &axum::http::HeaderValue| {
+            let detail = format!(
+                "An `Idempotency-Key` has 1 to {LONGEST_KEY} ASCII characters, such as a UUID."
+            );
+            let key = key.to_str().ok().filter(|key| (1..=LONGEST_KEY).contains(&key.len()));
+            key.map(str::to_owned).ok_or_else(|| Error::new(Code::InvalidRequest, detail))
+        };
+        let pairs = form_urlencoded::parse(parts.uri.query().unwrap_or_default().as_bytes());
+        let query: std::collections::BTreeMap<_, _> =
+            pairs.filter(|pair| pair.0 != "wait").collect();
+        Ok(Self {
+            key: parts.headers.get("idempotency-key").map(read).transpose()?,
+            address: serde_json::json!([parts.uri.path(), query]).to_string(),
+            authorization: parts
+                .headers
+                .get(header::AUTHORIZATION)
+                .map(|value| value.as_bytes().to_vec())
+                .unwrap_or_default(),
+        })
     }
 }
 
-impl OperationInput for User {
-    fn operation_input(_: &mut GenContext, operation: &mut Operation) {
-        operation.security.push([("token".to_owned(), Vec::new())].into());
+impl OperationInput for Retry {
+    fn operation_input(ctx: &mut GenContext, operation: &mut Operation) {
+        let description = "Repeating the request with the same key, within a day, gives what the first one made, and makes nothing more.";
+        let key = schemars::json_schema!({"properties": {"Idempotency-Key": {"type": "string", "minLength": 1, "maxLength": LONGEST_KEY, "description": description}}});
+        let parameters = aide::operation::parameters_from_schema(
+            ctx,
+            key,
+            aide::operation::ParamLocation::Header,
+        );
+        aide::operation::add_parameters(ctx, operation, parameters);
     }
+}
+
+/// The words of a query parameter that has commas between them.
+pub fn with_commas(text: Option<&str>) -> Option<Vec<String>> {
+    text.map(|text| {
+        text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    })
 }
 
 /// The variable parts of a route's path.
@@ -45,7 +71,7 @@ pub struct Path<P>(pub P);
 #[derive(Deserialize, JsonSchema)]
 #[schemars(inline)]
 pub struct ByReference {
-    /// An id, a name, or `name@version`. A bare name means the newest version that succeeded.
+    /// An id, a name, `name@version` or `name@alias`; another user's as `owner:name`. A bare name means the newest version that succeeded.
     pub reference: String,
 }
 
@@ -125,14 +151,12 @@ pub struct Paging {
 
 impl Paging {
     pub fn window(&self) -> Result<Window> {
-        let parse = |cursor: &str| {
-            let detail =
-                format!("{} is not a cursor. Send a list's `next` as `after`.", quoted(cursor));
-            cursor.parse().map_err(|_| Error::new(Code::InvalidRequest, detail))
-        };
-        Ok(Window {
-            before: self.after.as_deref().map_or(Ok(i64::MAX), parse)?,
-            limit: self.limit.unwrap_or(100),
+        Window::new(self.after.as_deref(), self.limit.unwrap_or(100)).ok_or_else(|| {
+            let detail = format!(
+                "{} is not a cursor. Send a list's `next` as `after`.",
+                quoted(self.after.as_deref().unwrap_or_default())
+            );
+            Error::new(Code::InvalidRequest, detail)
         })
     }
 }

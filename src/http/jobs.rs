@@ -2,21 +2,22 @@ use aide::OperationOutput;
 use aide::axum::ApiRouter;
 use aide::axum::routing::{get_with, post_with};
 use aide::generate::GenContext;
-use aide::openapi::{Operation, StatusCode};
+use aide::openapi::Operation;
 use axum::Json;
 use axum::extract::State;
 use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use schemars::{JsonSchema, json_schema};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::auth::{Full, Read, ReadModel};
 use super::extract::{ById, Nothing, Paging, Path, Query, Wait};
 use super::meta::about;
-use super::replies::{Responses, documented};
+use super::replies::{Responses, text_reply};
 use crate::error::{Code, Error, Result};
-use crate::service::{JobEvent, Service, User};
+use crate::service::{JobEvent, Service};
 use crate::store::Page;
 use crate::store::jobs::{Job, Status};
 
@@ -44,33 +45,36 @@ struct ListQuery {
 
 async fn list(
     State(service): State<Service>,
-    user: User,
+    Read(user): Read,
     Query(query): Query<ListQuery>,
 ) -> Result<Json<Page<Job>>> {
-    service.jobs(user, query.status, query.model.as_deref(), query.paging.window()?).await.map(Json)
+    service
+        .jobs(&user, query.status, query.model.as_deref(), query.paging.window()?)
+        .await
+        .map(Json)
 }
 
 async fn show(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ById>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<Job>> {
-    service.job(user, &path.id, wait.duration()).await.map(Json)
+    service.job(&user, &path.id, wait.duration()).await.map(Json)
 }
 
 async fn cancel(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Path(path): Path<ById>,
     _: Query<Nothing>,
 ) -> Result<Json<Job>> {
-    service.cancel(user, &path.id).await.map(Json)
+    service.cancel(&user, &path.id).await.map(Json)
 }
 
 async fn events(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ById>,
     _: Query<Nothing>,
     headers: HeaderMap,
@@ -80,7 +84,7 @@ async fn events(
     let last = last.ok_or_else(|| {
         Error::new(Code::InvalidRequest, "`Last-Event-ID` must be the `id` of an event.")
     })?;
-    let events = service.job_events(user, path.id, last).await?.map(|event| {
+    let events = service.job_events(&user, path.id, last).await?.map(|event| {
         let event = match event? {
             JobEvent::Point(number, point) => {
                 Event::default().id(number.to_string()).json_data(point)
@@ -110,9 +114,6 @@ impl OperationOutput for Events {
     fn inferred_responses(_: &mut GenContext, _: &mut Operation) -> Responses {
         let description = "Server-sent events, from the start or after `Last-Event-ID`. Each message is a point such as \
                            `{\"step\": 3, \"loss\": 0.41}`. The last event is named `end`, and holds the job.";
-        vec![(
-            Some(StatusCode::Code(200)),
-            documented(description, [("text/event-stream", json_schema!({"type": "string"}))]),
-        )]
+        text_reply(description, "text/event-stream")
     }
 }

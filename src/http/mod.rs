@@ -1,42 +1,45 @@
 //! Routes, extractors, problems and OpenAPI. No SQL and no numerics.
 
+mod accounts;
+mod auth;
 mod bodies;
 mod datasets;
 mod evaluations;
 mod extract;
 mod jobs;
+mod lists;
 mod meta;
 mod models;
+mod observe;
 mod predictions;
 mod problem;
 mod replies;
 mod server;
+mod sharing;
 
+use std::sync::Arc;
 use std::time::Duration;
 
 use aide::axum::ApiRouter;
 use aide::openapi::OpenApi;
 use axum::Router;
-use axum::extract::Request;
-use axum::http::{HeaderName, HeaderValue, Method, Uri, header};
-use axum::response::{IntoResponse, Response};
+use axum::http::{HeaderValue, Method, Uri, header};
+use axum::response::IntoResponse;
 use tower::ServiceBuilder;
 use tower_http::catch_panic::CatchPanicLayer;
 use tower_http::compression::predicate::{NotForContentType, Predicate, SizeAbove};
 use tower_http::compression::{CompressionLayer, CompressionLevel};
 use tower_http::cors::{AllowHeaders, AllowOrigin, CorsLayer};
-use tower_http::request_id::{
-    MakeRequestId, PropagateRequestIdLayer, RequestId, SetRequestIdLayer,
-};
+use tower_http::request_id::{PropagateRequestIdLayer, SetRequestIdLayer};
 use tower_http::trace::TraceLayer;
 
 pub use meta::openapi_yaml;
 pub use server::serve;
 
+use self::auth::Predict;
+use self::observe::{REQUEST_ID, RandomId, Routes};
 use crate::error::{Code, Error, quoted, suggestion};
-use crate::service::{Service, User};
-
-const REQUEST_ID: HeaderName = HeaderName::from_static("x-request-id");
+use crate::service::Service;
 
 /// The routes, and the document that describes them.
 fn api() -> (Router<Service>, OpenApi) {
@@ -47,6 +50,8 @@ fn api() -> (Router<Service>, OpenApi) {
         .merge(jobs::routes())
         .merge(predictions::routes())
         .merge(evaluations::routes())
+        .merge(sharing::routes())
+        .merge(accounts::routes())
         .merge(meta::routes());
     (routes.finish_api_with(&mut document, meta::describe), document)
 }
@@ -56,7 +61,8 @@ pub fn app(service: Service, origins: Vec<HeaderValue>) -> Router {
     let (routes, document) = api();
     let paths: Vec<String> =
         document.paths.into_iter().flat_map(|paths| paths.paths.into_keys()).collect();
-    let unknown_route = move |_: User, uri: Uri| async move {
+    let counted = Arc::new((service.clone(), Routes::new(&paths)));
+    let unknown_route = move |_: Predict, uri: Uri| async move {
         let hint = suggestion(uri.path(), &paths);
         Error::new(
             Code::NotFound,
@@ -68,16 +74,7 @@ pub fn app(service: Service, origins: Vec<HeaderValue>) -> Router {
         .method_not_allowed_fallback(wrong_method)
         .with_state(service);
 
-    let trace = TraceLayer::new_for_http()
-        .make_span_with(|request: &Request| {
-            let id = request.headers().get(REQUEST_ID).and_then(|id| id.to_str().ok());
-            tracing::info_span!("request", id, method = %request.method(), path = request.uri().path())
-        })
-        .on_response(|response: &Response<_>, latency: Duration, _: &tracing::Span| match response.status().as_u16() {
-            // Reads and predictions come by the thousand.
-            status @ 200 => tracing::debug!(status, ?latency),
-            status => tracing::info!(status, ?latency),
-        });
+    let trace = TraceLayer::new_for_http().make_span_with(observe::span).on_response(observe::log);
     let compression = CompressionLayer::new()
         .quality(CompressionLevel::Fastest)
         .compress_when(SizeAbove::new(1024).and(NotForContentType::SSE));
@@ -87,19 +84,10 @@ pub fn app(service: Service, origins: Vec<HeaderValue>) -> Router {
         .layer(trace)
         .layer(compression)
         .layer(cors(origins))
+        .layer(axum::middleware::from_fn_with_state(counted, observe::count))
         .layer(CatchPanicLayer::custom(|_| Error::internal("a handler panicked").into_response()));
     // Around the whole router and not in each route, which would box every layer anew for each request.
     Router::new().fallback_service(layers.service(routes))
-}
-
-/// A UUID would cost a system call.
-#[derive(Clone)]
-struct RandomId;
-
-impl MakeRequestId for RandomId {
-    fn make_request_id<B>(&mut self, _: &axum::http::Request<B>) -> Option<RequestId> {
-        Some(RequestId::new(rand::random::<u64>().into()))
-    }
 }
 
 async fn wrong_method(method: Method, uri: Uri) -> Error {
@@ -120,7 +108,7 @@ fn cors(origins: Vec<HeaderValue>) -> CorsLayer {
         } else {
             AllowOrigin::list(origins)
         })
-        .allow_methods([Method::GET, Method::POST, Method::DELETE])
+        .allow_methods([Method::GET, Method::POST, Method::PUT, Method::PATCH, Method::DELETE])
         // A wildcard would not cover `Authorization`.
         .allow_headers(AllowHeaders::mirror_request())
         .expose_headers(readable.collect::<Vec<_>>())

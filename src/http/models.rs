@@ -3,19 +3,18 @@ use aide::axum::routing::{get_with, post_with};
 use axum::Json;
 use axum::extract::State;
 use axum::response::NoContent;
-use schemars::JsonSchema;
-use serde::Deserialize;
 
+use super::auth::{Full, Read, ReadModel};
 use super::bodies::JsonBody;
-use super::extract::{ByReference, Nothing, Paging, Path, Query, Wait};
+use super::extract::{ByReference, Nothing, Path, Query, Wait};
+use super::lists::ModelQuery;
 use super::meta::about;
 use crate::algorithms::REGISTRY;
 use crate::error::Result;
 use crate::learn::Algorithm;
-use crate::pipeline::Train;
-use crate::service::{Service, Started, User};
-use crate::store::models::{Model, ModelFilter};
-use crate::store::{Page, jobs::Status};
+use crate::service::{Retry, Service, Started, TrainRequest};
+use crate::store::items::{Kind, Remarks};
+use crate::store::{Page, models::Model};
 
 pub fn routes() -> ApiRouter<Service> {
     ApiRouter::new()
@@ -34,6 +33,7 @@ pub fn routes() -> ApiRouter<Service> {
         .api_route(
             "/v1/models/{reference}",
             get_with(show, about("getModel", "A model's status, parameters and metrics"))
+                .patch_with(remark, about("describeModel", "Change a model's description or tags"))
                 .delete_with(
                     delete,
                     about("deleteModel", "Delete a model and its evaluations, and cancel its jobs"),
@@ -42,57 +42,56 @@ pub fn routes() -> ApiRouter<Service> {
         .with_path_items(|path| path.tag("Models"))
 }
 
-async fn algorithms(_: User, _: Query<Nothing>) -> Result<Json<Page<Algorithm>>> {
+async fn algorithms(_: ReadModel, _: Query<Nothing>) -> Result<Json<Page<Algorithm>>> {
     Ok(Json(Page { items: REGISTRY.0.clone(), next: None }))
 }
 
 async fn train(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Query(wait): Query<Wait>,
-    JsonBody(request): JsonBody<Train>,
+    retry: Retry,
+    JsonBody(request): JsonBody<TrainRequest>,
 ) -> Result<Started<Model>> {
-    service.train(user, request, wait.duration()).await
-}
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[schemars(inline)]
-struct ListQuery {
-    /// Only the versions of this name.
-    name: Option<String>,
-    status: Option<Status>,
-    algorithm: Option<String>,
-    /// Only those trained on this dataset.
-    dataset: Option<String>,
-    #[serde(flatten)]
-    paging: Paging,
+    service.train(&user, request, retry, wait.duration()).await
 }
 
 async fn list(
     State(service): State<Service>,
-    user: User,
-    Query(query): Query<ListQuery>,
+    Read(user): Read,
+    Query(query): Query<ModelQuery>,
 ) -> Result<Json<Page<Model>>> {
-    let [name, algorithm, dataset] =
-        [&query.name, &query.algorithm, &query.dataset].map(Option::as_deref);
-    let filter = ModelFilter { name, algorithm, status: query.status };
-    service.models(user, filter, dataset, query.paging.window()?).await.map(Json)
+    service
+        .models(&user, query.listing()?, query.dataset.as_deref(), query.items.paging.window()?)
+        .await
+        .map(Json)
+}
+
+async fn remark(
+    State(service): State<Service>,
+    Full(user): Full,
+    Path(path): Path<ByReference>,
+    _: Query<Nothing>,
+    JsonBody(remarks): JsonBody<Remarks>,
+) -> Result<Json<Model>> {
+    let id = service.remark(&user, Kind::Model, &path.reference, remarks).await?;
+    service.model(&user, &id, std::time::Duration::ZERO).await.map(Json)
 }
 
 async fn show(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     Query(wait): Query<Wait>,
 ) -> Result<Json<Model>> {
-    service.model(user, &path.reference, wait.duration()).await.map(Json)
+    service.model(&user, &path.reference, wait.duration()).await.map(Json)
 }
 
 async fn delete(
     State(service): State<Service>,
-    user: User,
+    Full(user): Full,
     Path(path): Path<ByReference>,
     _: Query<Nothing>,
 ) -> Result<NoContent> {
-    service.delete_model(user, &path.reference).await.map(|()| NoContent)
+    service.delete(&user, Kind::Model, &path.reference).await.map(|()| NoContent)
 }

@@ -4,6 +4,7 @@ use axum::extract::State;
 use schemars::JsonSchema;
 use serde::Deserialize;
 
+use super::auth::{Predict, Read, ReadModel};
 use super::bodies::{FewRows, File};
 use super::extract::{ByReference, Nothing, Path, Query};
 use super::meta::about;
@@ -13,7 +14,7 @@ use crate::ingest::Options;
 use crate::learn::ClusterReport;
 use crate::learn::decision::Terms;
 use crate::pipeline::{Cutting, PredictionsJson, View};
-use crate::service::{Answer, Clustered, Details, Format, Service, TestCurves, User};
+use crate::service::{Answer, Clustered, Details, Format, Service, TestCurves};
 
 type Predictions = Written<Answer<'static, PredictionsJson<'static>>, true>;
 
@@ -65,58 +66,58 @@ struct PredictQuery {
 
 async fn predict(
     State(service): State<Service>,
-    user: User,
+    Predict(user): Predict,
     Path(path): Path<ByReference>,
     Query(PredictQuery { options, view, terms }): Query<PredictQuery>,
     format: Format,
     file: File,
 ) -> Result<Predictions> {
     service
-        .predict(user, &path.reference, (file.with(options), terms.asked()), (view, format))
+        .predict(&user, &path.reference, (file.with(options), terms.asked()), (view, format))
         .await
         .map(Written::from)
 }
 
 async fn details(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     _: Query<Nothing>,
 ) -> Result<Written<Answer<'static, Details>>> {
-    service.details(user, &path.reference).await.map(Written::from)
+    service.details(&user, &path.reference).await.map(Written::from)
 }
 
 async fn curves(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     _: Query<Nothing>,
 ) -> Result<Written<Answer<'static, TestCurves<'static>>>> {
-    service.curves(user, &path.reference).await.map(Written::from)
+    service.curves(&user, &path.reference).await.map(Written::from)
 }
 
 async fn clusters(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     Query(cutting): Query<Cutting>,
 ) -> Result<Written<Answer<'static, ClusterReport>>> {
-    service.clusters(user, &path.reference, cutting).await.map(Written::from)
+    service.clusters(&user, &path.reference, cutting).await.map(Written::from)
 }
 
 async fn assignments(
     State(service): State<Service>,
-    user: User,
+    ReadModel(user): ReadModel,
     Path(path): Path<ByReference>,
     Query(view): Query<View>,
     format: Format,
 ) -> Result<Predictions> {
-    service.assignments(user, &path.reference, (view, format)).await.map(Written::from)
+    service.assignments(&user, &path.reference, (view, format)).await.map(Written::from)
 }
 
 async fn cluster(
     State(service): State<Service>,
-    _: User,
+    _: Read,
     Query(view): Query<View>,
     FewRows(payload): FewRows,
 ) -> Result<Written<Clustered<'static>>> {

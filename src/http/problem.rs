@@ -33,12 +33,13 @@ fn status_of(code: Code) -> StatusCode {
     match code {
         Code::MalformedRequest => StatusCode::BAD_REQUEST,
         Code::Unauthorized => StatusCode::UNAUTHORIZED,
+        Code::Forbidden => StatusCode::FORBIDDEN,
         Code::NotFound => StatusCode::NOT_FOUND,
         Code::MethodNotAllowed => StatusCode::METHOD_NOT_ALLOWED,
         Code::RequestTimeout => StatusCode::REQUEST_TIMEOUT,
         Code::NotReady | Code::Conflict => StatusCode::CONFLICT,
         Code::TooLarge => StatusCode::PAYLOAD_TOO_LARGE,
-        Code::InvalidRequest | Code::InvalidData | Code::LimitExceeded => {
+        Code::InvalidRequest | Code::InvalidData | Code::LimitExceeded | Code::QuotaExceeded => {
             StatusCode::UNPROCESSABLE_ENTITY
         }
         Code::FitFailed | Code::Cancelled | Code::Interrupted => StatusCode::UNPROCESSABLE_ENTITY,
@@ -75,15 +76,14 @@ impl Problem {
 impl IntoResponse for Problem {
     fn into_response(self) -> Response {
         let status = StatusCode::from_u16(self.status).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+        let retry_after = self.error.retry_after.unwrap_or(2);
         let mut response =
             (status, [(header::CONTENT_TYPE, MEDIA_TYPE)], Json(self)).into_response();
         let advice = match status {
             StatusCode::UNAUTHORIZED => {
                 Some((header::WWW_AUTHENTICATE, HeaderValue::from_static("Bearer")))
             }
-            StatusCode::TOO_MANY_REQUESTS => {
-                Some((header::RETRY_AFTER, HeaderValue::from_static("2")))
-            }
+            StatusCode::TOO_MANY_REQUESTS => Some((header::RETRY_AFTER, retry_after.into())),
             _ => None,
         };
         response.headers_mut().extend(advice);

@@ -12,8 +12,10 @@ use schemars::{JsonSchema, Schema, json_schema};
 use serde::Serialize;
 
 use super::problem::Problem;
-use crate::service::{Format, Rendered, Started};
-use crate::store::{datasets::Dataset, evaluations::Evaluation, models::Model};
+use crate::service::{Format, Rendered, Started, WithSecret};
+use crate::store::{
+    datasets::Dataset, evaluations::Evaluation, models::Model, tokens::Token, users::Account,
+};
 
 /// CSV has no room for an answer's model, version and warning codes, so they go in these headers.
 pub const ANSWER_HEADERS: [HeaderName; 3] = [
@@ -45,6 +47,13 @@ pub fn documented<'a>(
     }
 }
 
+pub fn text_reply(description: &str, media_type: &str) -> Responses {
+    vec![(
+        Some(Code(200)),
+        documented(description, [(media_type, json_schema!({"type": "string"}))]),
+    )]
+}
+
 fn json_reply<T: JsonSchema>(
     ctx: &mut GenContext,
     status: u16,
@@ -67,19 +76,31 @@ pub trait Resource: Serialize + JsonSchema + Sized {
 
 impl Resource for Dataset {
     fn location(&self) -> String {
-        format!("/v1/datasets/{}", self.id)
+        format!("/v1/datasets/{}", self.item.id)
     }
 }
 
 impl Resource for Model {
     fn location(&self) -> String {
-        format!("/v1/models/{}", self.id)
+        format!("/v1/models/{}", self.item.id)
     }
 }
 
 impl Resource for Evaluation {
     fn location(&self) -> String {
         format!("/v1/evaluations/{}", self.id)
+    }
+}
+
+impl Resource for WithSecret<Account> {
+    fn location(&self) -> String {
+        format!("/v1/users/{}", self.made.id)
+    }
+}
+
+impl Resource for WithSecret<Token> {
+    fn location(&self) -> String {
+        format!("/v1/tokens/{}", self.made.id)
     }
 }
 

@@ -116,6 +116,11 @@ pub trait Model: Save + Send + Sync {
     /// What it learned, in the user's names and units.
     fn details(&self, names: &Names) -> Result<Value>;
 
+    /// Whether it holds training rows, or something about each. Then only those who may see the rows may see what it learned.
+    fn keeps_rows(&self) -> bool {
+        true
+    }
+
     fn clustering(&self) -> Option<&Clustering> {
         None
     }

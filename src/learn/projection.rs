@@ -113,6 +113,10 @@ impl Projection {
 }
 
 impl Model for Projection {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let project =
             |points: Array2<f64>| product((points - aview1(&self.means)).view(), self.axes.view());

@@ -62,6 +62,10 @@ impl Predictor {
         }
     }
 
+    pub fn keeps_rows(&self) -> bool {
+        self.model.extract.iter().chain([&self.model.last]).any(|model| model.keeps_rows())
+    }
+
     pub fn footprint(&self) -> Footprint {
         let model = self.model.footprint();
         // Each output is a number, and then its text.

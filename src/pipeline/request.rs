@@ -10,15 +10,11 @@ use crate::learn::decision::Decision;
 use crate::learn::{Amount, ByClass, Calibration, Impute, Scale, Task};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
-#[serde(deny_unknown_fields)]
-#[schemars(example = json!({"name": "species", "dataset": "penguins", "algorithm": "mlp", "target": "species"}))]
 pub struct Train {
-    /// An id, a name, or `name@version`.
+    /// An id, a name, `name@version`, or `owner:name` for another user's.
     pub dataset: String,
     /// One of those that `GET /v1/algorithms` lists.
     pub algorithm: String,
-    /// Reusing a name makes a new version.
-    pub name: Option<String>,
     /// The column to predict, or several numeric ones. A clusterer is only compared with it.
     pub target: Option<TargetNames>,
     /// Default: what the target's type and the algorithm suggest.

@@ -30,6 +30,19 @@ pub struct Metrics {
     pub baseline: Option<Scores>,
 }
 
+impl Metrics {
+    /// The single numbers by which models are compared. A supervised model's scores on its own rows would flatter it, so they are none.
+    pub fn headline(&self) -> serde_json::Map<String, serde_json::Value> {
+        let is_supervised = matches!(self.train, Scores::Classification(_) | Scores::Regression(_));
+        let scores = self.test.as_ref().or((!is_supervised).then_some(&self.train));
+        let mut all = scores
+            .and_then(|scores| serde_json::json!(scores).as_object().cloned())
+            .unwrap_or_default();
+        all.retain(|name, value| value.is_f64() && Scores::names().contains(name));
+        all
+    }
+}
+
 pub struct Trained {
     pub description: Description,
     pub predictor: Predictor,

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, OwnedSemaphorePermit, Semaphore};
 
-use super::Service;
+use super::{Service, User};
 use crate::error::{Code, Error, Result};
 use crate::limits::{Limits, in_words};
+use crate::store::Owner;
 
 /// Memory is lent in these units. What needs less than one is not counted.
 const UNIT: f64 = (1 << 20) as f64;
@@ -16,7 +18,8 @@ const COPIES_OF_A_BODY: f64 = 3.0;
 pub struct Budget {
     free: Arc<Semaphore>,
     units: u32,
-    large_requests: Arc<Semaphore>,
+    /// For each user.
+    large_requests: Mutex<foldhash::HashMap<Owner, Arc<Semaphore>>>,
     pub repaid: Arc<Notify>,
     pub per_cache: usize,
 }
@@ -35,11 +38,17 @@ impl Drop for Loan {
 }
 
 /// Leave to hold a request's body.
-#[derive(Default)]
 pub struct Admission {
+    user: User,
     bytes: usize,
     slot: Option<OwnedSemaphorePermit>,
     loans: Vec<Loan>,
+}
+
+impl Admission {
+    pub fn new(user: User) -> Self {
+        Self { user, bytes: 0, slot: None, loans: Vec::new() }
+    }
 }
 
 /// The memory of the machine, or of the container or service that this process is in.
@@ -62,11 +71,10 @@ impl Budget {
             limits.max_memory.map_or_else(|| machine_memory().map(|bytes| bytes / 10 * 7), Ok)?;
         let per_cache = total / 8;
         let units = ((total - 2 * per_cache) as f64 / UNIT) as u32;
-        let large_requests = Arc::new(Semaphore::new(limits.max_large_requests.into()));
         Ok(Self {
             free: Arc::new(Semaphore::new(units as usize)),
             units,
-            large_requests,
+            large_requests: Mutex::default(),
             repaid: Arc::default(),
             per_cache,
         })
@@ -88,6 +96,10 @@ impl Budget {
             way_out.unwrap_or("Use fewer rows or columns, or a smaller model.")
         );
         Err(Error::new(Code::LimitExceeded, detail))
+    }
+
+    pub fn free_bytes(&self) -> i64 {
+        self.free.available_permits() as i64 * UNIT as i64
     }
 
     /// The largest estimate that [`lend`](Self::lend) would grant now.
@@ -123,13 +135,27 @@ impl Budget {
 impl Service {
     /// Extends `admission` to a body of `bytes` that holds rows.
     pub fn admit(&self, admission: &mut Admission, bytes: usize) -> Result<()> {
+        if admission.user.only_predicts() && bytes > self.limits.max_request {
+            let detail = format!(
+                "The rows are over {}, the limit for a `predict` token (--max-request).",
+                in_words(self.limits.max_request as f64)
+            );
+            return Err(Error::new(Code::TooLarge, detail));
+        }
         if bytes <= admission.bytes + UNIT as usize {
             return Ok(());
         }
         if admission.slot.is_none() {
-            admission.slot = Some(self.budget.large_requests.clone().try_acquire_owned().map_err(|_| {
-                let most = self.limits.max_large_requests;
-                let detail = format!("{most} large requests are in flight, the limit (--max-large-requests). Try again shortly.");
+            let most = self.limits.max_large_requests;
+            let slots = self
+                .budget
+                .large_requests
+                .lock()
+                .entry(admission.user.owner())
+                .or_insert_with(|| Semaphore::new(most.into()).into())
+                .clone();
+            admission.slot = Some(slots.try_acquire_owned().map_err(|_| {
+                let detail = format!("You have {most} large requests in flight, the limit (--max-large-requests). Try again shortly.");
                 Error::new(Code::TooManyRequests, detail)
             })?);
         }

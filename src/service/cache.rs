@@ -9,7 +9,6 @@ use super::Service;
 use crate::codec;
 use crate::error::{Code, Error, Result};
 use crate::pipeline::Predictor;
-use crate::store::names::Named;
 use crate::table::Table;
 
 pub struct Cache<T>(moka::future::Cache<String, Arc<T>, foldhash::fast::RandomState>);
@@ -38,18 +37,17 @@ impl<T: Send + Sync + 'static> Cache<T> {
 
 impl Service {
     pub(super) async fn table(&self, id: &str) -> Result<Arc<Table>> {
-        self.load(&self.tables, Named::Dataset, id).await
+        self.load(&self.tables, id).await
     }
 
     pub(super) async fn predictor(&self, id: &str) -> Result<Arc<Predictor>> {
-        self.load(&self.predictors, Named::Model, id).await
+        self.load(&self.predictors, id).await
     }
 
     /// Callers that miss at the same time share one load.
     async fn load<T: DeserializeOwned + Send + Sync + 'static>(
         &self,
         cache: &Cache<T>,
-        kind: Named,
         id: &str,
     ) -> Result<Arc<T>> {
         if let Some(cached) = cache.0.get(id).await {
@@ -57,7 +55,7 @@ impl Service {
         }
         let load = async {
             let gone = || Error::new(Code::NotFound, format!("`{id}` has been deleted."));
-            let bytes = self.store.bytes_of(kind, id).await?.ok_or_else(gone)?;
+            let bytes = self.store.bytes_of(id).await?.ok_or_else(gone)?;
             self.workers.run(move || codec::decode(&bytes).map(Arc::new)).await
         };
         Box::pin(cache.0.try_get_with_by_ref(id, load)).await.map_err(Arc::unwrap_or_clone)

@@ -3,31 +3,56 @@
 use std::time::Duration;
 
 use super::rows::Rows;
-use super::{Payload, Service, Started, User};
+use super::{Payload, Retry, Service, Started, User};
 use crate::codec;
 use crate::error::{Error, Result, Warning};
 use crate::pipeline::Scoring;
+use crate::store::audit::Actor;
 use crate::store::evaluations::Evaluation;
+use crate::store::items::Kind;
 use crate::store::jobs::{Order, Work};
-use crate::store::names::Named;
 use crate::store::{Page, Window, new_id};
 
 impl Service {
     pub async fn evaluate(
         &self,
-        user: User,
+        user: &User,
+        reference: &str,
+        (payload, scoring): (Payload, Scoring),
+        retry: Retry,
+        wait: Duration,
+    ) -> Result<Started<Evaluation>> {
+        let body = payload.bytes.clone();
+        let id = self
+            .once(user, (&retry, body), |actor| {
+                self.order_evaluation(user, actor, reference, payload, scoring)
+            })
+            .await?;
+        let evaluation = self.evaluation(user, &id, Duration::ZERO).await?;
+        if wait.is_zero() {
+            return Ok(Started::Pending(evaluation));
+        }
+        let job = self.await_job(user.owner(), &evaluation.job, wait).await?;
+        Ok(Started::new(job, self.store.evaluation(user.owner(), &id).await?, |evaluation| {
+            evaluation.status
+        }))
+    }
+
+    async fn order_evaluation(
+        &self,
+        user: &User,
+        actor: Actor,
         reference: &str,
         payload: Payload,
         mut scoring: Scoring,
-        wait: Duration,
-    ) -> Result<Started<Evaluation>> {
+    ) -> Result<String> {
         let model = self.resolve_ready(user, reference).await?;
         let predictor = self.predictor(&model.id).await?;
         let like = Box::new(predictor.labelled_columns(&scoring)?);
         let Rows { table, dataset, decision, mut warnings } =
             self.rows_like(user, (payload, scoring.decision), like).await?;
         scoring.decision = decision;
-        let weight = self.store.model(&model.id).await?.and_then(|model| model.description.weight);
+        let weight = self.store.model(&model.id).await?.and_then(|model| model.record.weight);
         if let Some(name) = weight.filter(|_| scoring.weight.is_none()) {
             let message = format!(
                 "The model was trained with the weights in {}, and here all rows count alike. To weigh them, add `weight=` and a column to the query.",
@@ -47,57 +72,60 @@ impl Service {
         let (rows, scoring, warnings) = check.await?;
 
         let id = new_id("evaluation");
-        let order = Order::new(model.id.clone(), Work::Evaluate(scoring.into()), memory);
+        let order =
+            Order::new(actor.owner, model.id.clone(), Work::Evaluate(scoring.into()), memory);
         let mut order = Order { evaluation: Some(id.clone()), dataset, ..order };
-        let job = self
-            .to_the_end(|service| async move {
-                service
-                    .store
-                    .insert_evaluation(
-                        user.owner,
-                        &mut order,
-                        rows,
-                        &warnings,
-                        service.limits.max_queued,
-                    )
-                    .await?;
-                service.announce(&order.id);
-                Ok(order.id)
-            })
-            .await?;
-        let job = self.job(user, &job, wait).await?;
-        Ok(Started::new(
-            job,
-            !wait.is_zero(),
-            self.store.evaluation(user.owner, &id).await?,
-            |evaluation| evaluation.status,
-        ))
+        self.to_the_end(|service| async move {
+            service.store.insert_evaluation(&actor, &mut order, rows, &warnings).await?;
+            service.announce(&order.id);
+            Ok(id)
+        })
+        .await
     }
 
-    pub async fn evaluation(&self, user: User, id: &str, wait: Duration) -> Result<Evaluation> {
+    pub async fn evaluation(&self, user: &User, id: &str, wait: Duration) -> Result<Evaluation> {
         let fetch = async || {
             self.store
-                .evaluation(user.owner, id)
+                .evaluation(user.owner(), id)
                 .await?
                 .ok_or_else(|| Error::gone("evaluation", id))
         };
-        self.job(user, &fetch().await?.job, wait).await?;
+        let evaluation = fetch().await?;
+        if !self.reaches(user, &evaluation.model).await {
+            return Err(Error::gone("evaluation", id));
+        }
+        if wait.is_zero() {
+            return Ok(evaluation);
+        }
+        self.job(user, &evaluation.job, wait).await?;
         fetch().await
     }
 
+    /// The user's own, whoever's the model is.
     pub async fn evaluations(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         window: Window,
     ) -> Result<Page<Evaluation>> {
-        let model = self.resolve(user, Named::Model, reference).await?;
-        self.store.evaluations(user.owner, &model.id, window).await
+        let model = self.resolve(user, Kind::Model, reference).await?;
+        self.store.evaluations(user.owner(), &model.id, &window).await
     }
 
-    pub async fn delete_evaluation(&self, user: User, id: &str) -> Result<()> {
-        let evaluation = self.evaluation(user, id, Duration::ZERO).await?;
-        self.end_as_cancelled(evaluation.job).await?;
-        self.store.delete_evaluation(id).await
+    pub async fn delete_evaluation(&self, user: &User, id: &str) -> Result<()> {
+        let (evaluation, actor) = (self.evaluation(user, id, Duration::ZERO).await?, user.actor());
+        self.to_the_end(|service| async move {
+            service
+                .store
+                .delete_evaluation(
+                    &actor,
+                    &evaluation,
+                    &service.board.cancellation(&evaluation.job),
+                )
+                .await?;
+            service.after_deleting(&[], &[evaluation.job]).await;
+            Ok(())
+        })
+        .await
     }
 }

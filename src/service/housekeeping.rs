@@ -1,4 +1,4 @@
-//! Gives disk space back, between bursts of writing.
+//! Erases what was deleted and gives disk space back: at once after a deletion, and else between bursts of writing.
 
 use std::time::Duration;
 
@@ -13,11 +13,7 @@ const OVERDUE: Duration = Duration::from_secs(30);
 impl Service {
     pub(super) async fn keep_house(self) {
         loop {
-            if let Err(error) =
-                async { self.store.sweep().await.and(self.store.checkpoint().await) }.await
-            {
-                tracing::warn!(%error, "cannot tidy the database");
-            }
+            self.tidy().await;
             let next_lull = async {
                 self.store.written.notified().await;
                 let lull =
@@ -27,6 +23,18 @@ impl Service {
             if self.stopping.run_until_cancelled(next_lull).await.is_none() {
                 return;
             }
+        }
+    }
+
+    /// What it cannot finish is tried again at the next lull.
+    pub(super) async fn tidy(&self) {
+        let swept = async { self.store.forget_old_keys().await.and(self.store.sweep().await) };
+        let outcome = swept.await.and(self.store.checkpoint().await);
+        if !outcome
+            .inspect_err(|error| tracing::warn!(%error, "cannot tidy the database"))
+            .unwrap_or(false)
+        {
+            self.store.written.notify_one();
         }
     }
 }

@@ -17,7 +17,7 @@ use crate::learn::{ClusterReport, Monitor, Task};
 use crate::pipeline::{
     Plan, PredictionsJson, Preprocess, Question, Separability, TargetNames, Train, Trained, View,
 };
-use crate::store::names::Named;
+use crate::store::items::Kind;
 
 /// So many such requests work at once, on threads that no other request waits for.
 pub const TURNS: usize = 4;
@@ -81,11 +81,11 @@ impl Service {
 
     pub async fn separability(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         question: Question,
     ) -> Result<Separability> {
-        let table = self.table(&self.resolve(user, Named::Dataset, reference).await?.id).await?;
+        let table = self.table(&self.resolve(user, Kind::Dataset, reference).await?.id).await?;
         let answer = self.at_once(
             "Name fewer `features`, or upload fewer rows or classes.",
             move |service, monitor| {

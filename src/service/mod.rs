@@ -1,16 +1,22 @@
 //! The use cases. Each checks who is asking, and joins the store to the pipeline.
 
 mod access;
+mod accounts;
+mod board;
 mod budget;
 mod cache;
 mod datasets;
 mod evaluations;
 mod housekeeping;
 mod instant;
+mod items;
 mod jobs;
+mod memo;
+mod meters;
 mod models;
 mod predictions;
 mod references;
+mod retries;
 mod rows;
 mod runner;
 mod workers;
@@ -22,17 +28,22 @@ use tokio::sync::Semaphore;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-pub use access::{AdminToken, User};
+pub use access::{TOKEN_TRUSTED_FOR, User};
+pub use accounts::{Identity, NewUser, UserChange, WithSecret};
 pub use budget::Admission;
 pub use datasets::RowsJson;
 pub use instant::{ClusterRequest, Clustered, USE_A_JOB};
 pub use jobs::{JobEvent, Started};
+pub use models::TrainRequest;
 pub use predictions::{Answer, Details, Format, Rendered, TestCurves};
+pub use retries::Retry;
 pub use rows::Payload;
 
+use self::access::Tokens;
+use self::board::Board;
 use self::budget::Budget;
 use self::cache::Cache;
-use self::jobs::Board;
+use self::meters::Meters;
 use self::references::References;
 use self::workers::Workers;
 use crate::error::{Error, Result};
@@ -47,7 +58,8 @@ pub struct Service(Arc<Shared>);
 
 pub struct Shared {
     pub limits: Limits,
-    admin: AdminToken,
+    pub meters: Meters,
+    tokens: Tokens,
     store: Store,
     workers: Workers,
     instant_turns: Arc<Semaphore>,
@@ -73,12 +85,12 @@ impl Service {
     pub async fn start(
         database: &Path,
         limits: Limits,
-        admin: AdminToken,
+        admin_token: &str,
         threads: usize,
     ) -> Result<Self> {
         let budget = Budget::new(&limits)?;
         let service = Self(Arc::new(Shared {
-            store: Store::open(database).await?,
+            store: Store::open(database, &limits).await?,
             workers: Workers::new(threads),
             instant_turns: Semaphore::new(instant::TURNS).into(),
             tables: Cache::new(budget.per_cache, Table::memory),
@@ -88,9 +100,11 @@ impl Service {
             stopping: CancellationToken::new(),
             tasks: TaskTracker::new(),
             limits,
-            admin,
+            meters: Meters::default(),
+            tokens: Tokens::default(),
             budget,
         }));
+        service.store.set_admin_token(admin_token).await?;
         service.recover_jobs().await?;
         service.tasks.spawn(service.clone().dispatch_jobs());
         service.tasks.spawn(service.clone().keep_house());

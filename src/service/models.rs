@@ -3,28 +3,63 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::items::check_tags;
 use super::references::check_name;
-use super::{Service, Started, User};
+use super::{Retry, Service, Started, User};
 use crate::algorithms::REGISTRY;
-use crate::error::{Error, Result};
+use crate::error::{Code, Error, Result, quoted};
 use crate::pipeline::{Plan, Train};
+use crate::store::audit::Actor;
+use crate::store::items::{Kind, Remarks};
 use crate::store::jobs::{Order, Work};
-use crate::store::models::{Model, ModelFilter};
-use crate::store::names::Named;
-use crate::store::{Page, Window, new_id};
+use crate::store::models::Model;
+use crate::store::{Listing, Page, Window, new_id};
 use crate::table::Table;
+
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[schemars(rename = "Train", deny_unknown_fields)]
+#[schemars(example = serde_json::json!({"name": "species", "dataset": "penguins", "algorithm": "mlp", "target": "species"}))]
+pub struct TrainRequest {
+    /// Reusing a name makes a new version.
+    name: Option<String>,
+    #[serde(flatten)]
+    train: Train,
+    #[serde(flatten)]
+    remarks: Remarks,
+}
 
 impl Service {
     /// Checks the request, queues its job, and waits for that for up to `wait`.
     pub async fn train(
         &self,
-        user: User,
-        mut request: Train,
+        user: &User,
+        request: TrainRequest,
+        retry: Retry,
         wait: Duration,
     ) -> Result<Started<Model>> {
-        let name = request.name.clone();
-        let checked = name.as_deref().map_or(Ok(()), |name| check_name(name, Named::Model));
-        checked.map_err(|detail| Error::invalid("/name", detail))?;
+        let body = serde_json::to_vec(&request).map_err(Error::internal)?.into();
+        let id =
+            self.once(user, (&retry, body), |actor| self.order_model(user, actor, request)).await?;
+        let model = self.store.model(&id).await?.ok_or_else(|| Error::gone("model", &id))?;
+        if wait.is_zero() {
+            return Ok(Started::Pending(model));
+        }
+        let job = self.await_job(user.owner(), &model.job, wait).await?;
+        Ok(Started::new(job, self.store.model(&id).await?, |model| model.status))
+    }
+
+    async fn order_model(
+        &self,
+        user: &User,
+        actor: Actor,
+        request: TrainRequest,
+    ) -> Result<String> {
+        let TrainRequest { name, train: mut request, remarks } = request;
+        let checked = name.as_deref().map_or(Ok(()), |name| check_name(name, "model"));
+        checked.map_err(|detail| Error::invalid("/name", detail)).and(check_tags(&remarks))?;
         // Ids, so that a later upload under the same name cannot change what is trained.
         request.dataset = self.dataset_id(user, &request.dataset, "/dataset").await?;
         if let Some(reference) = &mut request.test.dataset {
@@ -44,28 +79,17 @@ impl Service {
         let order = Order {
             dataset,
             test_dataset,
-            ..Order::new(new_id("model"), Work::Train(request.into()), memory)
+            ..Order::new(actor.owner, new_id("model"), Work::Train(request.into()), memory)
         };
-        let order = self
-            .to_the_end(|service| async move {
-                service
-                    .store
-                    .insert_model(
-                        user.owner,
-                        name.as_deref(),
-                        &description,
-                        &order,
-                        service.limits.max_queued,
-                    )
-                    .await?;
-                service.announce(&order.id);
-                Ok(order)
-            })
-            .await?;
-        let job = self.job(user, &order.id, wait).await?;
-        Ok(Started::new(job, !wait.is_zero(), self.store.model(&order.model).await?, |model| {
-            model.status
-        }))
+        self.to_the_end(|service| async move {
+            service
+                .store
+                .insert_model(&actor, (name.as_deref(), &remarks), &description, &order)
+                .await?;
+            service.announce(&order.id);
+            Ok(order.model)
+        })
+        .await
     }
 
     pub(super) async fn training_tables(
@@ -80,43 +104,70 @@ impl Service {
     }
 
     /// With a `wait`, a bare name first waits for its newest version.
-    pub async fn model(&self, user: User, reference: &str, wait: Duration) -> Result<Model> {
+    pub async fn model(&self, user: &User, reference: &str, wait: Duration) -> Result<Model> {
         let fetch =
             async |id| self.store.model(id).await?.ok_or_else(|| Error::gone("model", reference));
-        let newest;
+        let found;
         if !wait.is_zero() {
-            newest = self.resolve(user, Named::Model, reference).await?.newest;
-            self.job(user, &fetch(&newest).await?.job, wait).await?;
+            found = self.resolve(user, Kind::Model, reference).await?;
+            self.await_job(found.owner, &fetch(&found.newest).await?.job, wait).await?;
+            self.confirm(user).await?;
         }
-        let resolved = self.resolve(user, Named::Model, reference).await?;
+        let resolved = self.resolve(user, Kind::Model, reference).await?;
         let mut model = fetch(&resolved.id).await?;
-        model.description.warnings.extend(resolved.warning.clone());
+        model.record.warnings.extend(resolved.warning.clone());
         Ok(model)
     }
 
     pub async fn models(
         &self,
-        user: User,
-        filter: ModelFilter<'_>,
+        user: &User,
+        listing: Listing,
         dataset: Option<&str>,
         window: Window,
     ) -> Result<Page<Model>> {
-        if let Some(name) = filter.algorithm {
+        if let Some(name) = &listing.algorithm {
             REGISTRY.get(name, "").map_err(|error| Error::new(error.code, error.detail))?;
         }
-        let datasets = self.resolve_filter(user, Named::Dataset, dataset).await?;
-        self.store.models(user.owner, filter, datasets, window).await
+        let datasets = self.resolve_filter(user, Kind::Dataset, dataset).await?;
+        self.store.models(user.owner(), &Listing { datasets, ..listing }, &window).await
     }
 
-    pub async fn delete_model(&self, user: User, reference: &str) -> Result<()> {
-        let id = self.resolve_exactly(user, Named::Model, reference).await?;
+    /// Points `alias` to the version that `reference` means. `from` is the one that it must point to now.
+    pub async fn set_alias(
+        &self,
+        user: &User,
+        reference: &str,
+        alias: String,
+        from: Option<u32>,
+    ) -> Result<Model> {
+        let (id, actor) = (
+            self.resolve_own(user, Kind::Model, reference).await?.ready(reference)?.id,
+            user.actor(),
+        );
+        if check_name(&alias, "model").is_err() || !alias.starts_with(char::is_alphabetic) {
+            let detail = format!(
+                "{} cannot be an alias. Start with a letter, and go on as in a name.",
+                quoted(&alias)
+            );
+            return Err(Error::new(Code::InvalidRequest, detail));
+        }
         self.to_the_end(|service| async move {
-            let cancelled =
-                service.store.delete_model(&id, |job| service.board.cancellation(job)).await?;
+            service.store.set_alias(&actor, &id, &alias, from).await?;
             service.references.forget();
-            cancelled.iter().for_each(|job| service.stop_job(job));
-            service.predictors.remove(&id).await;
-            Ok(())
+            service.store.model(&id).await?.ok_or_else(|| Error::gone("model", &id))
+        })
+        .await
+    }
+
+    pub async fn delete_alias(&self, user: &User, reference: &str, alias: String) -> Result<()> {
+        let (id, actor) = (self.resolve_own(user, Kind::Model, reference).await?.id, user.actor());
+        self.to_the_end(|service| async move {
+            service
+                .store
+                .delete_alias(&actor, &id, &alias)
+                .await
+                .map(|()| service.references.forget())
         })
         .await
     }

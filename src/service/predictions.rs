@@ -89,12 +89,15 @@ impl AsRef<Table> for Features {
 impl Service {
     pub async fn predict(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         payload: (Payload, Option<Decision>),
         (view, format): (View, Format),
     ) -> Result<Rendered> {
         let (mut reply, predictor) = self.open_model(user, reference).await?;
+        if !view.is_plain() {
+            Box::pin(self.check_training_rows(user, &reply.model)).await?;
+        }
         let rows = self.rows_like(user, payload, Features(predictor.clone())).await?;
         reply.warnings.extend(rows.warnings);
         let decider = predictor.decider(rows.decision.as_ref(), &mut reply.warnings)?;
@@ -113,23 +116,24 @@ impl Service {
             .await
     }
 
-    pub async fn details(&self, user: User, reference: &str) -> Result<Rendered> {
-        let (reply, predictor) = self.open_model(user, reference).await?;
+    pub async fn details(&self, user: &User, reference: &str) -> Result<Rendered> {
+        let (reply, predictor) = self.open_learned(user, reference).await?;
         self.workers.run(move || reply.json(Details(predictor.details()?))).await
     }
 
-    pub async fn curves(&self, user: User, reference: &str) -> Result<Rendered> {
+    pub async fn curves(&self, user: &User, reference: &str) -> Result<Rendered> {
         let (reply, predictor) = self.open_model(user, reference).await?;
         reply.json(TestCurves { curves: predictor.curves()? })
     }
 
     pub async fn clusters(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         cutting: Cutting,
     ) -> Result<Rendered> {
-        let ((reply, predictor), service) = (self.open_model(user, reference).await?, self.clone());
+        let ((reply, predictor), service) =
+            (self.open_learned(user, reference).await?, self.clone());
         self.workers
             .run(move || reply.json(service.view(&predictor, cutting.into(), 0)?.0.clusters()?))
             .await
@@ -137,12 +141,12 @@ impl Service {
 
     pub async fn assignments(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         (view, format): (View, Format),
     ) -> Result<Rendered> {
         let ((mut reply, predictor), service) =
-            (self.open_model(user, reference).await?, self.clone());
+            (self.open_learned(user, reference).await?, self.clone());
         let (rows, mut dataset) = (predictor.clustering()?.rows(), None);
         if format == Format::Csv || view.distances == Distances::All {
             let model = self
@@ -185,7 +189,20 @@ impl Service {
         Ok((viewed, loan))
     }
 
-    async fn open_model(&self, user: User, reference: &str) -> Result<(Rendered, Arc<Predictor>)> {
+    /// For showing what a model learned, which for some is the rows themselves.
+    async fn open_learned(
+        &self,
+        user: &User,
+        reference: &str,
+    ) -> Result<(Rendered, Arc<Predictor>)> {
+        let (reply, predictor) = self.open_model(user, reference).await?;
+        if predictor.keeps_rows() {
+            self.check_training_rows(user, &reply.model).await?;
+        }
+        Ok((reply, predictor))
+    }
+
+    async fn open_model(&self, user: &User, reference: &str) -> Result<(Rendered, Arc<Predictor>)> {
         let model = self.resolve_ready(user, reference).await?;
         Ok((Rendered::new(&model), self.predictor(&model.id).await?))
     }

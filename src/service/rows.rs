@@ -7,7 +7,7 @@ use crate::checked;
 use crate::error::{Error, Result, Warning};
 use crate::ingest::{self, Bounds, Options, Sent};
 use crate::learn::decision::Decision;
-use crate::store::names::Named;
+use crate::store::items::Kind;
 use crate::table::Table;
 
 /// Reading a byte takes about so many operations.
@@ -34,7 +34,7 @@ impl Service {
     /// Reads the columns that `like` has, from the payload or from the dataset that it names.
     pub(super) async fn rows_like<L>(
         &self,
-        user: User,
+        user: &User,
         (payload, in_query): (Payload, Option<Decision>),
         like: L,
     ) -> Result<Rows>
@@ -86,12 +86,12 @@ impl Service {
     /// The dataset that a request names at `pointer`.
     pub(super) async fn dataset_id(
         &self,
-        user: User,
+        user: &User,
         reference: &str,
         pointer: &str,
     ) -> Result<String> {
         Ok(self
-            .resolve(user, Named::Dataset, reference)
+            .resolve(user, Kind::Dataset, reference)
             .await
             .map_err(|error| error.at_pointer(pointer))?
             .id)

@@ -1,9 +1,7 @@
 //! Takes jobs from the queue and runs them.
 
 use std::sync::Arc;
-use std::time::Duration;
-
-use tokio::sync::{OwnedSemaphorePermit, Semaphore};
+use std::time::{Duration, Instant};
 
 use super::Service;
 use super::budget::Loan;
@@ -36,8 +34,7 @@ impl Service {
     }
 
     pub(super) async fn dispatch_jobs(self) {
-        let slots = Arc::new(Semaphore::new(self.limits.max_running.get().into()));
-        while let Some(next) = self.stopping.run_until_cancelled(self.next_runnable(&slots)).await {
+        while let Some(next) = self.stopping.run_until_cancelled(self.next_runnable()).await {
             if let Err(error) = async { self.launch(next?).await }.await {
                 tracing::error!(%error, "cannot start a job");
                 self.stopping.run_until_cancelled(tokio::time::sleep(RETRY)).await;
@@ -45,16 +42,24 @@ impl Service {
         }
     }
 
-    /// Once a slot is free, the oldest queued job whose memory is too.
-    async fn next_runnable(
-        &self,
-        slots: &Arc<Semaphore>,
-    ) -> Result<(Order, OwnedSemaphorePermit, Loan)> {
-        let slot = slots.clone().acquire_owned().await.map_err(Error::internal)?;
+    /// Waits for a job that can start, of the user whose turn it is.
+    /// A user with n running needs more than n slots free, so that nobody fills them all.
+    async fn next_runnable(&self) -> Result<(Order, Loan)> {
         loop {
-            if let Some(order) = self.store.next_order(self.budget.room()).await? {
+            let free =
+                usize::from(self.limits.max_running.get()).saturating_sub(self.board.running());
+            let orders = if free > 0 {
+                self.store.next_orders(self.budget.room()).await?
+            } else {
+                Vec::new()
+            };
+            let first = orders
+                .into_iter()
+                .map(|order| (self.board.standing(order.owner), order))
+                .min_by_key(|x| x.0);
+            if let Some((_, order)) = first.filter(|(standing, _)| standing.running < free) {
                 match self.budget.lend(order.memory as f64) {
-                    Some(loan) => return Ok((order, slot, loan)),
+                    Some(loan) => return Ok((order, loan)),
                     None => continue,
                 }
             }
@@ -65,9 +70,9 @@ impl Service {
         }
     }
 
-    async fn launch(&self, (order, slot, loan): (Order, OwnedSemaphorePermit, Loan)) -> Result<()> {
+    async fn launch(&self, (order, loan): (Order, Loan)) -> Result<()> {
         // On the board first, so that a cancellation or a shutdown from here on finds the monitor.
-        let monitor = self.board.enter(&order.id);
+        let monitor = self.board.enter(&order.id, order.owner);
         let claim = if self.stopping.is_cancelled() {
             Ok(false)
         } else {
@@ -83,24 +88,27 @@ impl Service {
             service.run(&order, monitor).await;
             service.board.leave(&order.id);
             service.announce(&order.id);
-            drop((slot, loan));
+            drop(loan);
         });
         Ok(())
     }
 
     #[tracing::instrument(name = "job", skip_all, fields(id = order.id))]
     async fn run(&self, order: &Order, monitor: Arc<Monitor>) {
-        let outcome = match &order.work {
-            Work::Train(request) => self.run_training(order, request.clone(), monitor).await,
-            Work::Evaluate(scoring) => self.run_evaluation(order, scoring.clone(), monitor).await,
+        let (start, outcome) = (Instant::now(), self.run_in_time(order, monitor).await);
+        let word = outcome.as_ref().map_or_else(
+            |error| if error.code == Code::Cancelled { "stopped" } else { "failed" },
+            |()| "succeeded",
+        );
+        self.meters.count_job(word, start.elapsed());
+        // Whoever stopped a job has stored its fate, or will.
+        let Some(error) = outcome.err().filter(|error| error.code != Code::Cancelled) else {
+            return tracing::info!("{word}");
         };
-        let error = match outcome {
-            Ok(()) => return tracing::info!("done"),
-            // Whoever stopped the job has stored its fate, or will.
-            Err(error) if error.code == Code::Cancelled => return tracing::info!("stopped"),
-            Err(error) => error,
-        };
-        tracing::warn!(%error, "failed");
+        // A user's error can quote their rows, which do not belong in the log.
+        let cause =
+            matches!(error.code, Code::Internal | Code::StorageFull).then_some(&error.detail);
+        tracing::warn!(code = ?error.code, cause, "failed");
         let ending = self.board.ending(&order.id, Status::Failed, Some(error.for_users()));
         while let Err(error) = self.store.end_job(&order.id, &ending).await {
             tracing::error!(%error, "cannot store the failure");
@@ -108,6 +116,30 @@ impl Service {
                 return;
             }
         }
+    }
+
+    async fn run_in_time(&self, order: &Order, monitor: Arc<Monitor>) -> Result<()> {
+        let seconds = self.limits.max_job_seconds;
+        let mut work = std::pin::pin!(async {
+            match &order.work {
+                Work::Train(request) => {
+                    self.run_training(order, request.clone(), monitor.clone()).await
+                }
+                Work::Evaluate(scoring) => {
+                    self.run_evaluation(order, scoring.clone(), monitor.clone()).await
+                }
+            }
+        });
+        if let Ok(outcome) =
+            tokio::time::timeout(Duration::from_secs(seconds.into()), &mut work).await
+        {
+            return outcome;
+        }
+        monitor.cancel();
+        let detail = format!(
+            "The job ran for over {seconds} s, the time limit (--max-job-seconds). Use fewer rows, epochs or folds."
+        );
+        work.await.map_err(|_| Error::new(Code::LimitExceeded, detail))
     }
 
     async fn run_training(
@@ -123,9 +155,10 @@ impl Service {
             Ok((codec::encode(&trained.predictor)?, trained))
         });
         let (bytes, Trained { description, predictor }) = fit.await?;
+        let record = (&description, predictor.keeps_rows());
         self.predictors.insert(&order.model, predictor).await;
         let ending = self.board.ending(&order.id, Status::Succeeded, None);
-        let is_kept = self.store.complete_model(order, &description, bytes, &ending).await;
+        let is_kept = self.store.complete_model(order, record, bytes, &ending).await;
         self.references.forget();
         if !matches!(is_kept, Ok(true)) {
             self.predictors.remove(&order.model).await;

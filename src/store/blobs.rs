@@ -1,60 +1,66 @@
 //! Tables and models, in chunks. Large ones go in short transactions, so other writers get their turn.
 
-use bytes::Bytes;
 use futures_util::TryStreamExt;
 use sqlx::Row;
 
-use super::{Store, Transaction, new_id};
+use super::{Owner, Store, Transaction, new_id};
 use crate::error::Result;
 
 const CHUNK: usize = 1 << 20;
-const CHUNKS_PER_TRANSACTION: usize = 32;
-const BATCH: usize = CHUNK * CHUNKS_PER_TRANSACTION;
+/// The bytes of one transaction.
+const BATCH: usize = 32 * CHUNK;
 
-/// A blob that lacks only its last chunks, and is not yet visible.
-struct Staged {
-    id: String,
-    bytes: Bytes,
-    written: usize,
+/// A blob that is being written. The sweep leaves it alone until this is dropped.
+pub struct Unfinished<'a> {
+    pub id: String,
+    store: &'a Store,
 }
 
-impl Staged {
-    async fn write_batch(&mut self, transaction: &mut Transaction) -> Result<()> {
-        let is_last = self.bytes.len() - self.written <= BATCH;
-        sqlx::query("INSERT INTO blobs (id, attached) VALUES (?1, ?2) ON CONFLICT DO UPDATE SET attached = ?2")
-            .bind(&self.id)
-            .bind(is_last)
-            .execute(&mut **transaction)
-            .await?;
-        for chunk in self.bytes[self.written..].chunks(CHUNK).take(CHUNKS_PER_TRANSACTION) {
-            sqlx::query("INSERT INTO chunks (blob, position, bytes) VALUES (?, ?, ?)")
-                .bind(&self.id)
-                .bind(self.written as i64)
-                .bind(chunk)
-                .execute(&mut **transaction)
-                .await?;
-            self.written += chunk.len();
-        }
-        Ok(())
+impl Drop for Unfinished<'_> {
+    fn drop(&mut self) {
+        self.store.unfinished_blobs.lock().remove(&self.id);
     }
 }
 
 /// A transaction in which a new blob becomes visible if it commits.
 pub struct Attaching<'a> {
-    pub blob: String,
     pub transaction: Transaction,
-    _writing: tokio::sync::RwLockReadGuard<'a, ()>,
+    pub blob: Unfinished<'a>,
 }
 
 impl Store {
-    pub async fn begin_with_blob(&self, bytes: Vec<u8>) -> Result<Attaching<'_>> {
-        let writing = self.blob_writers.read().await;
-        let mut staged = Staged { id: new_id("blob"), bytes: bytes.into(), written: 0 };
+    pub(super) async fn begin_with_blob(
+        &self,
+        owner: Owner,
+        bytes: Vec<u8>,
+    ) -> Result<Attaching<'_>> {
+        self.check_room(bytes.len()).await?;
+        let (blob, mut written) = (Unfinished { id: new_id("blob"), store: self }, 0);
+        self.unfinished_blobs.lock().insert(blob.id.clone());
         loop {
-            let mut transaction = self.begin().await?;
-            staged.write_batch(&mut transaction).await?;
-            if staged.written == staged.bytes.len() {
-                return Ok(Attaching { blob: staged.id, transaction, _writing: writing });
+            let (mut transaction, is_last) = (self.begin().await?, bytes.len() - written <= BATCH);
+            self.check_quota(&mut *transaction, owner, bytes.len()).await?;
+            let sql = "INSERT INTO blobs (id, attached, owner, bytes) VALUES (?1, ?2, ?3, ?4) ON CONFLICT DO UPDATE SET attached = ?2";
+            sqlx::query(sql)
+                .bind(&blob.id)
+                .bind(is_last)
+                .bind(owner)
+                .bind(bytes.len() as i64)
+                .execute(&mut *transaction)
+                .await?;
+            for chunk in bytes[written..].chunks(CHUNK).take(BATCH / CHUNK) {
+                let query =
+                    sqlx::query("INSERT INTO chunks (blob, position, bytes) VALUES (?, ?, ?)");
+                query
+                    .bind(&blob.id)
+                    .bind(written as i64)
+                    .bind(chunk)
+                    .execute(&mut *transaction)
+                    .await?;
+                written += chunk.len();
+            }
+            if is_last {
+                return Ok(Attaching { transaction, blob });
             }
             transaction.commit().await?;
         }
@@ -62,7 +68,7 @@ impl Store {
 
     /// None if the blob has been deleted.
     pub async fn blob(&self, id: &str) -> Result<Option<Vec<u8>>> {
-        let sql = "SELECT bytes FROM chunks JOIN blobs ON id = blob WHERE id = ? AND attached ORDER BY position";
+        let sql = "SELECT chunks.bytes FROM chunks JOIN blobs ON id = blob WHERE id = ? AND attached ORDER BY position";
         let (mut chunks, mut bytes) = (sqlx::query(sql).bind(id).fetch(&self.readers), Vec::new());
         while let Some(chunk) = chunks.try_next().await? {
             bytes.extend_from_slice(chunk.try_get(0)?);
@@ -70,32 +76,30 @@ impl Store {
         Ok(Some(bytes).filter(|bytes| !bytes.is_empty()))
     }
 
-    /// Removes blobs that were deleted or left half-written, and returns their space to the disk.
+    /// Overwrites the blobs that were deleted or left half-written, and returns their space to the disk.
     pub async fn sweep(&self) -> Result<()> {
-        let loose: Vec<String> = {
-            // A blob that is still being written looks the same, so those must finish first.
-            let _no_writers = self.blob_writers.write().await;
-            sqlx::query_scalar("SELECT id FROM blobs WHERE NOT attached")
-                .fetch_all(&self.readers)
-                .await?
-        };
-        for id in loose {
-            let mut is_gone = false;
-            while !is_gone {
-                let mut transaction = self.begin().await?;
-                let removed = sqlx::query("DELETE FROM chunks WHERE rowid IN (SELECT rowid FROM chunks WHERE blob = ? LIMIT ?)")
-                    .bind(&id)
-                    .bind(CHUNKS_PER_TRANSACTION as i64)
-                    .execute(&mut *transaction)
-                    .await?;
-                is_gone = removed.rows_affected() < CHUNKS_PER_TRANSACTION as u64;
-                sqlx::query("DELETE FROM blobs WHERE id = ? AND ?")
-                    .bind(&id)
-                    .bind(is_gone)
-                    .execute(&mut *transaction)
-                    .await?;
-                sqlx::query("PRAGMA incremental_vacuum").execute(&mut *transaction).await?;
-                transaction.commit().await?;
+        let mut loose: Vec<String> = sqlx::query_scalar("SELECT id FROM blobs WHERE NOT attached")
+            .fetch_all(&self.readers)
+            .await?;
+        loose.retain(|id| !self.unfinished_blobs.lock().contains(id));
+        while let Some(id) = loose.last() {
+            // Each chunk passes through the log twice, as zeros and as what fills its place.
+            let chunks = (self.sizes()?.free as usize / CHUNK / 4).clamp(1, 8);
+            let mut transaction = self.begin().await?;
+            // One that was attached since it was listed stays.
+            let sql = "DELETE FROM chunks WHERE rowid IN (SELECT c.rowid FROM chunks c JOIN blobs ON id = blob WHERE id = ?1 AND NOT attached ORDER BY position DESC LIMIT ?2);
+                       DELETE FROM blobs WHERE id = ?1 AND NOT attached AND NOT EXISTS (SELECT 1 FROM chunks WHERE blob = ?1);
+                       PRAGMA incremental_vacuum";
+            sqlx::query(sql).bind(id).bind(chunks as i64).execute(&mut *transaction).await?;
+            let rest = sqlx::query("SELECT 1 FROM blobs WHERE id = ? AND NOT attached")
+                .bind(id)
+                .fetch_optional(&mut *transaction)
+                .await?;
+            transaction.commit().await?;
+            if rest.is_some() {
+                self.checkpoint().await?;
+            } else {
+                loose.pop();
             }
         }
         Ok(())

@@ -2,22 +2,25 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
-use super::names::{Named, next_version};
-use super::{Owner, Page, Store, Window, new_id};
-use crate::error::{Code, Error, Result, Warning};
+use super::audit::{self, Action, Actor};
+use super::items::{self, Item, Kind, NewItem, Remarks, item_columns, visible_to};
+use super::{Listing, Owner, Page, Store, Window, new_id};
+use crate::error::{Result, Warning};
 use crate::table::ColumnSummary;
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Dataset {
-    #[serde(skip)]
-    seq: i64,
-    pub id: String,
-    pub name: Option<String>,
-    pub version: u32,
-    pub created_at: String,
+    #[serde(flatten)]
+    #[sqlx(flatten)]
+    pub item: Item,
     #[serde(flatten)]
     #[sqlx(json)]
     pub contents: Contents,
+    /// The ids of the models that keep copies of its rows, or something about each. Deleting the dataset leaves those.
+    #[sqlx(json)]
+    kept_by: Vec<String>,
+    /// For its owner: the number of such models that others have, and have not shared.
+    kept_by_others: u32,
 }
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -28,61 +31,43 @@ pub struct Contents {
 }
 
 impl Store {
+    /// Returns its id.
     pub async fn insert_dataset(
         &self,
-        owner: Owner,
-        name: Option<&str>,
+        actor: &Actor,
+        (name, remarks): (Option<&str>, &Remarks),
         contents: &Contents,
         bytes: Vec<u8>,
-    ) -> Result<Dataset> {
-        let mut write = self.begin_with_blob(bytes).await?;
-        let version = next_version(&mut write.transaction, owner, Named::Dataset, name).await?;
-        let sql = "INSERT INTO datasets (id, owner, name, version, contents, blob) VALUES (?, ?, ?, ?, ?, ?) RETURNING *";
-        let query =
-            sqlx::query_as(sql).bind(new_id("dataset")).bind(owner).bind(name).bind(version);
-        let dataset =
-            query.bind(Json(contents)).bind(&write.blob).fetch_one(&mut *write.transaction).await?;
-        write.transaction.commit().await?;
-        Ok(dataset)
+    ) -> Result<String> {
+        let (mut write, id) = (self.begin_with_blob(actor.owner, bytes).await?, new_id("dataset"));
+        let item =
+            NewItem { kind: Kind::Dataset, id: &id, name, remarks, blob: Some(&write.blob.id) };
+        items::insert(&mut write.transaction, actor.owner, item).await?;
+        let query = sqlx::query("INSERT INTO datasets (id, contents) VALUES (?, ?)")
+            .bind(&id)
+            .bind(Json(contents));
+        query.execute(&mut *write.transaction).await?;
+        audit::commit(write.transaction, actor, Action::Create, &id, None).await.map(|()| id)
     }
 
-    pub async fn dataset(&self, id: &str) -> Result<Option<Dataset>> {
-        Ok(sqlx::query_as("SELECT * FROM datasets WHERE id = ?")
-            .bind(id)
-            .fetch_optional(&self.readers)
-            .await?)
+    /// Those of `ids` that still exist, in that order, as `viewer` sees them.
+    pub async fn datasets_by_id(&self, viewer: Owner, ids: &[String]) -> Result<Vec<Dataset>> {
+        let sql = concat!(
+            "SELECT ", item_columns!(), ", contents,
+             (SELECT json_group_array(id) FROM models JOIN items i USING (id) WHERE dataset = d.id AND keeps_rows AND ", visible_to!("?1"), ") AS kept_by,
+             (SELECT count(*) FROM models JOIN items i USING (id) WHERE dataset = d.id AND keeps_rows AND dataset_owner = ?1 AND NOT ", visible_to!("?1"), ") AS kept_by_others
+             FROM json_each(?2) w CROSS JOIN items i ON i.id = w.value JOIN datasets d ON d.id = i.id"
+        );
+        Ok(sqlx::query_as(sql).bind(viewer).bind(Json(ids)).fetch_all(&self.readers).await?)
     }
 
     pub async fn datasets(
         &self,
-        owner: Owner,
-        name: Option<&str>,
-        window: Window,
+        viewer: Owner,
+        listing: &Listing,
+        window: &Window,
     ) -> Result<Page<Dataset>> {
-        let sql = "SELECT * FROM datasets WHERE +owner = ?1 AND (?2 IS NULL OR name = ?2) AND seq < ?3 ORDER BY seq DESC LIMIT ?4";
-        let query = sqlx::query_as(sql)
-            .bind(owner)
-            .bind(name)
-            .bind(window.before)
-            .bind(window.rows_to_read());
-        Ok(window.page(query.fetch_all(&self.readers).await?, |dataset: &Dataset| dataset.seq))
-    }
-
-    pub async fn delete_dataset(&self, id: &str) -> Result<()> {
-        let mut transaction = self.begin().await?;
-        let sql = "SELECT id FROM jobs WHERE finished_at IS NULL AND ? IN (dataset, test_dataset)";
-        if let Some(job) =
-            sqlx::query_scalar::<_, String>(sql).bind(id).fetch_optional(&mut *transaction).await?
-        {
-            let detail = format!(
-                "The job `{job}` still needs this dataset. Wait for it to end, or cancel it."
-            );
-            return Err(Error::new(Code::Conflict, detail));
-        }
-        sqlx::query("DELETE FROM datasets WHERE id = ?")
-            .bind(id)
-            .execute(&mut *transaction)
-            .await?;
-        Ok(transaction.commit().await?)
+        let Page { items, next } = self.list(viewer, Kind::Dataset, listing, window).await?;
+        Ok(Page { items: self.datasets_by_id(viewer, &items).await?, next })
     }
 }

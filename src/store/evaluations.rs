@@ -2,8 +2,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
 
+use super::audit::{self, Action, Actor};
 use super::jobs::{self, Ending, Order, Status};
-use super::{Owner, Page, Store, Transaction, Window};
+use super::{Owner, Page, Store, Window};
 use crate::error::{Error, Result, Warning};
 use crate::learn::metrics::Scores;
 
@@ -32,49 +33,48 @@ pub struct Evaluation {
 macro_rules! select_evaluations {
     ($rest:literal) => {
         concat!(
-            "SELECT e.*, version, status, error, created_at
-             FROM evaluations e JOIN jobs j ON j.id = e.job JOIN models m ON m.id = e.model ",
+            "SELECT e.*, status, error, created_at FROM evaluations e JOIN jobs j ON j.id = e.job ",
             $rest
         )
     };
-}
-
-async fn insert(
-    mut transaction: Transaction,
-    owner: Owner,
-    order: &Order,
-    warnings: &[Warning],
-    max_queued: u32,
-) -> Result<()> {
-    jobs::enqueue(&mut transaction, owner, order, max_queued).await?;
-    let sql = "INSERT INTO evaluations (id, owner, model, job, dataset, warnings) VALUES (?, ?, ?, ?, ?, ?)";
-    let query =
-        sqlx::query(sql).bind(&order.evaluation).bind(owner).bind(&order.model).bind(&order.id);
-    query
-        .bind(&order.dataset)
-        .bind(Json(warnings))
-        .execute(&mut *transaction)
-        .await
-        .map_err(jobs::deleted_meanwhile)?;
-    Ok(transaction.commit().await?)
 }
 
 impl Store {
     /// Stores an evaluation with its job, and with its `rows` unless they are a dataset's.
     pub async fn insert_evaluation(
         &self,
-        owner: Owner,
+        actor: &Actor,
         order: &mut Order,
         rows: Option<Vec<u8>>,
         warnings: &[Warning],
-        max_queued: u32,
     ) -> Result<()> {
-        let Some(rows) = rows else {
-            return insert(self.begin().await?, owner, order, warnings, max_queued).await;
+        let (mut transaction, blob) = match rows {
+            Some(rows) => self
+                .begin_with_blob(actor.owner, rows)
+                .await
+                .map(|write| (write.transaction, Some(write.blob)))?,
+            None => (self.begin().await?, None),
         };
-        let write = self.begin_with_blob(rows).await?;
-        order.blob = Some(write.blob);
-        insert(write.transaction, owner, order, warnings, max_queued).await
+        order.blob = blob.as_ref().map(|blob| blob.id.clone());
+        self.enqueue(&mut transaction, order).await?;
+        let sql = "INSERT INTO evaluations (id, owner, job, dataset, warnings, model, version) SELECT ?, ?, ?, ?, ?, id, version FROM items WHERE id = ?";
+        let query = sqlx::query(sql)
+            .bind(&order.evaluation)
+            .bind(actor.owner)
+            .bind(&order.id)
+            .bind(&order.dataset)
+            .bind(Json(warnings));
+        if query.bind(&order.model).execute(&mut *transaction).await?.rows_affected() == 0 {
+            return Err(Error::gone("model", &order.model));
+        }
+        audit::commit(
+            transaction,
+            actor,
+            Action::Create,
+            order.evaluation.as_deref().unwrap_or_default(),
+            Some(&order.model),
+        )
+        .await
     }
 
     pub async fn complete_evaluation(
@@ -100,22 +100,29 @@ impl Store {
         &self,
         owner: Owner,
         model: &str,
-        window: Window,
+        window: &Window,
     ) -> Result<Page<Evaluation>> {
         let query = sqlx::query_as(select_evaluations!(
             "WHERE e.owner = ? AND e.model = ? AND e.seq < ? ORDER BY e.seq DESC LIMIT ?"
         ));
-        let query = query.bind(owner).bind(model).bind(window.before).bind(window.rows_to_read());
+        let query = query.bind(owner).bind(model).bind(window.before()).bind(window.rows_to_read());
         Ok(window
             .page(query.fetch_all(&self.readers).await?, |evaluation: &Evaluation| evaluation.seq))
     }
 
-    pub async fn delete_evaluation(&self, id: &str) -> Result<()> {
+    /// Also ends its job as `ending` says, unless that has ended.
+    pub async fn delete_evaluation(
+        &self,
+        actor: &Actor,
+        evaluation: &Evaluation,
+        ending: &Ending,
+    ) -> Result<()> {
         let mut transaction = self.begin().await?;
+        jobs::end(&mut transaction, &evaluation.job, ending).await?;
         sqlx::query("DELETE FROM evaluations WHERE id = ?")
-            .bind(id)
+            .bind(&evaluation.id)
             .execute(&mut *transaction)
             .await?;
-        Ok(transaction.commit().await?)
+        audit::commit(transaction, actor, Action::Delete, &evaluation.id, None).await
     }
 }

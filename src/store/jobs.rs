@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use sqlx::types::Json;
 
+use super::audit::{self, Action, Actor};
 use super::{Owner, Page, Store, Transaction, Window, new_id};
 use crate::error::{Code, Error, Result};
 use crate::learn::CurvePoint;
@@ -35,12 +36,15 @@ impl std::fmt::Display for Status {
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Job {
     #[serde(skip)]
-    seq: i64,
+    pub seq: i64,
     pub id: String,
     /// The model that it trains or evaluates.
     pub model: String,
     pub evaluation: Option<String>,
     pub status: Status,
+    /// While it is queued: about which job it will be to start, from 1, as users take turns.
+    #[sqlx(skip)]
+    pub position: Option<usize>,
     /// From 0 to 1.
     pub progress: f64,
     #[sqlx(json(nullable))]
@@ -63,6 +67,7 @@ pub enum Work {
 #[derive(sqlx::FromRow)]
 pub struct Order {
     pub id: String,
+    pub owner: Owner,
     pub model: String,
     pub evaluation: Option<String>,
     #[sqlx(json)]
@@ -84,10 +89,11 @@ pub struct Ending {
 }
 
 impl Order {
-    pub fn new(model: String, work: Work, memory: f64) -> Self {
+    pub fn new(owner: Owner, model: String, work: Work, memory: f64) -> Self {
         let (id, memory) = (new_id("job"), memory as i64);
         Self {
             id,
+            owner,
             model,
             work,
             memory,
@@ -108,36 +114,6 @@ macro_rules! select_jobs {
     };
 }
 
-pub(super) async fn enqueue(
-    transaction: &mut Transaction,
-    owner: Owner,
-    order: &Order,
-    max_queued: u32,
-) -> Result<()> {
-    let sql =
-        "SELECT count(*) FROM jobs WHERE finished_at IS NULL AND status = 'queued' AND owner = ?";
-    if sqlx::query_scalar::<_, u32>(sql).bind(owner).fetch_one(&mut **transaction).await?
-        >= max_queued
-    {
-        let detail = format!(
-            "{max_queued} jobs are queued, which is the limit (--max-queued). Try again when some have run."
-        );
-        return Err(Error::new(Code::TooManyRequests, detail));
-    }
-    let sql =
-        "INSERT INTO jobs (id, owner, model, evaluation, work, memory, dataset, test_dataset, blob)
-               VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)";
-    let query =
-        sqlx::query(sql).bind(&order.id).bind(owner).bind(&order.model).bind(&order.evaluation);
-    let query = query
-        .bind(Json(&order.work))
-        .bind(order.memory)
-        .bind(&order.dataset)
-        .bind(&order.test_dataset);
-    query.bind(&order.blob).execute(&mut **transaction).await.map_err(deleted_meanwhile)?;
-    Ok(())
-}
-
 pub(super) fn deleted_meanwhile(cause: sqlx::Error) -> Error {
     match cause.as_database_error().is_some_and(|cause| cause.is_foreign_key_violation()) {
         true => Error::new(
@@ -150,8 +126,8 @@ pub(super) fn deleted_meanwhile(cause: sqlx::Error) -> Error {
 
 /// Ends a job. False if it had already ended, in which case nothing that it made may be kept.
 pub(super) async fn end(transaction: &mut Transaction, id: &str, ending: &Ending) -> Result<bool> {
-    let sql = "UPDATE jobs SET status = ?, progress = ?, error = ?, curve = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%fZ')
-               WHERE id = ? AND finished_at IS NULL";
+    let sql = "UPDATE jobs SET status = ?, progress = ?, error = ?, curve = ?, finished_at = strftime('%Y-%m-%dT%H:%M:%fZ'),
+               work = NULL, dataset = NULL, test_dataset = NULL, blob = NULL WHERE id = ? AND finished_at IS NULL";
     let query = sqlx::query(sql)
         .bind(ending.status)
         .bind(ending.progress)
@@ -160,7 +136,47 @@ pub(super) async fn end(transaction: &mut Transaction, id: &str, ending: &Ending
         == 1)
 }
 
+/// Ends the jobs whose ids `query` gives, each as `ending` says, and returns those.
+pub(super) async fn end_all(
+    query: sqlx::query::QueryScalar<'_, sqlx::Sqlite, String, sqlx::sqlite::SqliteArguments>,
+    transaction: &mut Transaction,
+    ending: impl Fn(&str) -> Ending,
+) -> Result<Vec<String>> {
+    let jobs = query.fetch_all(&mut **transaction).await?;
+    for job in &jobs {
+        end(transaction, job, &ending(job)).await?;
+    }
+    Ok(jobs)
+}
+
 impl Store {
+    pub(super) async fn enqueue(&self, transaction: &mut Transaction, order: &Order) -> Result<()> {
+        self.check_quota(&mut **transaction, order.owner, 0).await?;
+        let sql = "INSERT INTO jobs (id, owner, model, evaluation, work, memory, dataset, test_dataset, blob) SELECT ?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, ?9
+                   WHERE ?10 > (SELECT count(*) FROM jobs INDEXED BY unfinished_jobs WHERE finished_at IS NULL AND status = 'queued' AND owner = ?2)";
+        let query = sqlx::query(sql)
+            .bind(&order.id)
+            .bind(order.owner)
+            .bind(&order.model)
+            .bind(&order.evaluation)
+            .bind(Json(&order.work));
+        let query = query
+            .bind(order.memory)
+            .bind(&order.dataset)
+            .bind(&order.test_dataset)
+            .bind(&order.blob)
+            .bind(self.quotas.queued);
+        if query.execute(&mut **transaction).await.map_err(deleted_meanwhile)?.rows_affected() == 1
+        {
+            return Ok(());
+        }
+        let detail = format!(
+            "You have {} jobs queued, which is the limit (--max-queued). Try again when some have run.",
+            self.quotas.queued
+        );
+        Err(Error::new(Code::TooManyRequests, detail))
+    }
+
     pub async fn job(&self, owner: Owner, id: &str) -> Result<Option<Job>> {
         let query = sqlx::query_as(select_jobs!("WHERE owner = ? AND id = ?"));
         Ok(query.bind(owner).bind(id).fetch_optional(&self.readers).await?)
@@ -171,16 +187,26 @@ impl Store {
         owner: Owner,
         status: Option<Status>,
         models: Option<Vec<String>>,
-        window: Window,
+        window: &Window,
     ) -> Result<Page<Job>> {
-        let query = sqlx::query_as(select_jobs!(
-            "WHERE owner = ?1 AND (?2 IS NULL OR status = ?2) AND (?3 IS NULL OR model IN (SELECT value FROM json_each(?3))) AND seq < ?4 ORDER BY seq DESC LIMIT ?5"
-        ));
-        let query = query
+        let sql = match (&models, status) {
+            (Some(_), _) => select_jobs!(
+                "WHERE +owner = ?1 AND (?2 IS NULL OR status = ?2) AND model IN (SELECT value FROM json_each(?3)) AND +seq < ?4 ORDER BY seq DESC LIMIT ?5"
+            ),
+            (None, Some(Status::Queued | Status::Running)) => {
+                select_jobs!(
+                    "INDEXED BY unfinished_jobs WHERE finished_at IS NULL AND owner = ?1 AND status = ?2 AND seq < ?4 ORDER BY seq DESC LIMIT ?5"
+                )
+            }
+            _ => select_jobs!(
+                "WHERE owner = ?1 AND (?2 IS NULL OR status = ?2) AND seq < ?4 ORDER BY seq DESC LIMIT ?5"
+            ),
+        };
+        let query = sqlx::query_as(sql)
             .bind(owner)
             .bind(status)
             .bind(models.map(Json))
-            .bind(window.before)
+            .bind(window.before())
             .bind(window.rows_to_read());
         Ok(window.page(query.fetch_all(&self.readers).await?, |job: &Job| job.seq))
     }
@@ -188,12 +214,21 @@ impl Store {
     /// The learning curve of a job that has ended.
     pub async fn curve(&self, id: &str) -> Result<Vec<CurvePoint>> {
         let query = sqlx::query_scalar::<_, Json<_>>("SELECT curve FROM jobs WHERE id = ?");
-        Ok(query.bind(id).fetch_one(&self.readers).await?.0)
+        Ok(query.bind(id).fetch_optional(&self.readers).await?.unwrap_or_default().0)
     }
 
-    pub async fn next_order(&self, most_memory: i64) -> Result<Option<Order>> {
-        let sql = "SELECT * FROM jobs WHERE finished_at IS NULL AND status = 'queued' AND memory <= ? ORDER BY seq LIMIT 1";
-        Ok(sqlx::query_as(sql).bind(most_memory).fetch_optional(&self.readers).await?)
+    /// For each user who is not disabled, the oldest queued job that needs at most so much memory; the oldest of these first.
+    pub async fn next_orders(&self, most_memory: i64) -> Result<Vec<Order>> {
+        let sql = "SELECT * FROM jobs WHERE seq IN (SELECT min(seq) FROM jobs INDEXED BY unfinished_jobs WHERE finished_at IS NULL AND status = 'queued' AND memory <= ? GROUP BY owner)
+                   AND NOT (SELECT disabled FROM users WHERE seq = owner) ORDER BY seq";
+        Ok(sqlx::query_as(sql).bind(most_memory).fetch_all(&self.readers).await?)
+    }
+
+    /// For each user who is not disabled and has any, the places in time of the queued jobs, in rising order.
+    pub async fn queues(&self) -> Result<Vec<(Owner, Json<Vec<i64>>)>> {
+        let sql = "SELECT owner, json_group_array(seq ORDER BY seq) FROM jobs INDEXED BY unfinished_jobs WHERE finished_at IS NULL AND status = 'queued'
+                   GROUP BY owner HAVING NOT (SELECT disabled FROM users WHERE seq = owner) ORDER BY min(seq)";
+        Ok(sqlx::query_as(sql).fetch_all(&self.readers).await?)
     }
 
     /// Marks a job as running. False if it is no longer queued.
@@ -208,6 +243,14 @@ impl Store {
         let has_ended = end(&mut transaction, id, ending).await?;
         transaction.commit().await?;
         Ok(has_ended)
+    }
+
+    pub async fn cancel_job(&self, actor: &Actor, id: &str, ending: &Ending) -> Result<()> {
+        let mut transaction = self.begin().await?;
+        match end(&mut transaction, id, ending).await? {
+            true => audit::commit(transaction, actor, Action::Cancel, id, None).await,
+            false => Ok(()),
+        }
     }
 
     /// The running jobs that have been started `attempts` times or more.

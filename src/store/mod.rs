@@ -1,24 +1,38 @@
 //! The SQLite file: one writer and a pool of readers. All SQL is in this folder.
 
-pub mod blobs;
+mod aliases;
+pub mod audit;
+mod blobs;
 pub mod datasets;
 pub mod evaluations;
+pub mod items;
 pub mod jobs;
+mod listing;
 pub mod models;
-pub mod names;
+mod paging;
+pub mod shares;
+pub mod tokens;
+pub mod upkeep;
+pub mod users;
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::Serialize;
+use parking_lot::Mutex;
 use sqlx::migrate::MigrateError;
 use sqlx::sqlite::{
     SqliteAutoVacuum, SqliteConnectOptions, SqliteJournalMode, SqlitePoolOptions, SqliteSynchronous,
 };
 use sqlx::{Sqlite, SqlitePool};
-use tokio::sync::{Notify, RwLock};
+use tokio::sync::Notify;
 
+pub use self::listing::{Listing, SortKey};
+pub use self::paging::{Page, Window};
 use crate::error::{Code, Error, Result};
+use crate::limits::Limits;
+
+/// How long to wait for a lock, which only a command beside the server can hold.
+const PATIENCE: Duration = Duration::from_secs(60);
 
 pub type Transaction = sqlx::Transaction<'static, Sqlite>;
 
@@ -28,6 +42,7 @@ pub type Transaction = sqlx::Transaction<'static, Sqlite>;
 pub struct Owner(i64);
 
 impl Owner {
+    pub const EVERYONE: Self = Self(0);
     pub const ADMIN: Self = Self(1);
 }
 
@@ -36,13 +51,22 @@ pub struct Store {
     readers: SqlitePool,
     /// Tells the housekeeper that the log has grown.
     pub written: Notify,
-    /// Shared by those who are writing a blob, and taken whole by the sweep.
-    blob_writers: RwLock<()>,
+    /// The blobs that are being written, which look like those that were left half-written.
+    unfinished_blobs: Mutex<foldhash::HashSet<String>>,
+    path: PathBuf,
+    quotas: Quotas,
+}
+
+/// What each user may have.
+struct Quotas {
+    storage: i64,
+    queued: u32,
 }
 
 impl Store {
-    pub async fn open(path: &Path) -> Result<Self> {
-        let options = SqliteConnectOptions::new().filename(path).foreign_keys(true);
+    pub async fn open(path: &Path, limits: &Limits) -> Result<Self> {
+        let options =
+            SqliteConnectOptions::new().filename(path).foreign_keys(true).busy_timeout(PATIENCE);
         // Setting the layout writes to the file, which must not happen to one from a newer release.
         let layout = match path.metadata().is_ok_and(|file| file.len() > 0) {
             true => options.clone(),
@@ -51,16 +75,16 @@ impl Store {
         let writing = layout
             .journal_mode(SqliteJournalMode::Wal)
             .synchronous(SqliteSynchronous::Full)
+            .pragma("secure_delete", "ON")
             // The log is folded into the file when things are quiet, and in a commit only past 1 GiB.
             .pragma("wal_autocheckpoint", "65536");
-        let pool = |size| SqlitePoolOptions::new().max_connections(size).test_before_acquire(false);
-        let patient = std::time::Duration::from_secs(3600);
-        let writer = pool(1)
-            .acquire_timeout(patient)
-            .idle_timeout(None)
-            .max_lifetime(None)
-            .connect_with(writing)
-            .await?;
+        let pool = |size| {
+            SqlitePoolOptions::new()
+                .max_connections(size)
+                .test_before_acquire(false)
+                .acquire_timeout(Duration::from_secs(3600))
+        };
+        let writer = pool(1).idle_timeout(None).max_lifetime(None).connect_with(writing).await?;
         sqlx::migrate!().run(&writer).await.map_err(|cause| match cause {
             MigrateError::VersionMissing(_) => Error::new(
                 Code::Conflict,
@@ -69,23 +93,23 @@ impl Store {
             other => Error::internal(other),
         })?;
         let readers = pool(8).connect_lazy_with(options.read_only(true));
-        Ok(Self { writer, readers, written: Notify::new(), blob_writers: RwLock::default() })
+        let quotas = Quotas {
+            storage: limits.max_storage.try_into().unwrap_or(i64::MAX),
+            queued: limits.max_queued,
+        };
+        Ok(Self {
+            writer,
+            readers,
+            written: Notify::new(),
+            unfinished_blobs: Mutex::default(),
+            path: path.to_owned(),
+            quotas,
+        })
     }
 
-    pub async fn begin(&self) -> Result<Transaction> {
+    async fn begin(&self) -> Result<Transaction> {
         self.written.notify_one();
         Ok(self.writer.begin_with("BEGIN IMMEDIATE").await?)
-    }
-
-    /// Folds the log into the file, and gives the log's space back.
-    pub async fn checkpoint(&self) -> Result<()> {
-        sqlx::query("PRAGMA wal_checkpoint(TRUNCATE)").execute(&self.writer).await?;
-        Ok(())
-    }
-
-    pub async fn ping(&self) -> Result<()> {
-        sqlx::query("SELECT 1 FROM users LIMIT 1").execute(&self.readers).await?;
-        Ok(())
     }
 
     pub async fn close(&self) {
@@ -96,12 +120,10 @@ impl Store {
 
 impl From<sqlx::Error> for Error {
     fn from(cause: sqlx::Error) -> Self {
-        const SQLITE_FULL: &str = "13";
-        match cause.as_database_error().and_then(|cause| cause.code()).as_deref() {
-            Some(SQLITE_FULL) => Self::new(
-                Code::StorageFull,
-                "The server's disk is full. Free some space, and try again.",
-            ),
+        /// `SQLITE_FULL`, and the failures to write, to sync and to grow the log's index that a quota or a size limit causes.
+        const NO_ROOM: [&str; 4] = ["13", "778", "1034", "4874"];
+        match cause.as_database_error().and_then(|cause| cause.code()) {
+            Some(code) if NO_ROOM.contains(&&*code) => upkeep::no_room(),
             _ => Self::internal(cause),
         }
     }
@@ -112,32 +134,10 @@ pub fn new_id(prefix: &str) -> String {
     format!("{prefix}_{:016x}", rand::random::<u64>())
 }
 
-/// Which part of a list to read.
-#[derive(Clone, Copy)]
-pub struct Window {
-    /// Only rows whose `seq` is below this.
-    pub before: i64,
-    pub limit: u32,
-}
-
-/// Part of a list, newest first.
-#[derive(Serialize, JsonSchema)]
-#[schemars(rename = "{T}List")]
-pub struct Page<T> {
-    pub items: Vec<T>,
-    /// Send this as `after` to get the next part. Null at the end.
-    pub next: Option<String>,
-}
-
-impl Window {
-    /// One row more than the limit shows whether the list goes on.
-    fn rows_to_read(self) -> u32 {
-        self.limit + 1
-    }
-
-    fn page<T>(self, mut items: Vec<T>, seq: impl Fn(&T) -> i64) -> Page<T> {
-        let goes_on = items.len() > self.limit as usize;
-        items.truncate(self.limit as usize);
-        Page { next: items.last().filter(|_| goes_on).map(|last| seq(last).to_string()), items }
-    }
+/// Whether `text` has the form of a [`new_id`].
+pub fn is_id(text: &str, prefix: &str) -> bool {
+    let digits = text.strip_prefix(prefix).and_then(|rest| rest.strip_prefix('_'));
+    digits.is_some_and(|digits| {
+        digits.len() == 16 && digits.bytes().all(|digit| digit.is_ascii_hexdigit())
+    })
 }

@@ -2,138 +2,109 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use sqlx::types::Json;
 
+use super::audit::{self, Action, Actor};
+use super::items::{self, Item, Kind, NewItem, Remarks, item_columns};
 use super::jobs::{self, Ending, Order, Status};
-use super::names::{Named, next_version};
-use super::{Owner, Page, Store, Window};
+use super::{Listing, Owner, Page, Store, Window};
 use crate::error::{Error, Result};
-use crate::pipeline::Description;
+use crate::pipeline::{Description, Metrics};
 
 #[derive(Serialize, JsonSchema, sqlx::FromRow)]
 pub struct Model {
-    #[serde(skip)]
-    seq: i64,
-    pub id: String,
-    pub name: Option<String>,
-    pub version: u32,
+    #[serde(flatten)]
+    #[sqlx(flatten)]
+    pub item: Item,
+    /// Each makes `name@alias` mean this version.
+    #[sqlx(json)]
+    aliases: Vec<String>,
     /// That of its job. Only a model that has `succeeded` can be used.
     pub status: Status,
     #[sqlx(json(nullable))]
     pub error: Option<Error>,
     pub job: String,
     pub dataset: String,
-    pub created_at: String,
+    /// Whether it keeps training rows, or something about each. Its details then need access to the dataset.
+    keeps_rows: bool,
     #[serde(flatten)]
     #[sqlx(json)]
-    pub description: Description,
-}
-
-pub struct ModelFilter<'a> {
-    pub name: Option<&'a str>,
-    pub status: Option<Status>,
-    pub algorithm: Option<&'a str>,
-}
-
-macro_rules! select_models {
-    ($rest:literal) => {
-        concat!(
-            "SELECT m.*, status, error, created_at FROM models m JOIN jobs j ON j.id = m.job ",
-            $rest
-        )
-    };
+    pub record: Description,
 }
 
 impl Store {
     /// Stores a model that is yet to be trained, together with its job.
     pub async fn insert_model(
         &self,
-        owner: Owner,
-        name: Option<&str>,
-        description: &Description,
+        actor: &Actor,
+        (name, remarks): (Option<&str>, &Remarks),
+        record: &Description,
         order: &Order,
-        max_queued: u32,
     ) -> Result<()> {
         let mut transaction = self.begin().await?;
-        jobs::enqueue(&mut transaction, owner, order, max_queued).await?;
-        let version = next_version(&mut transaction, owner, Named::Model, name).await?;
-        let sql = "INSERT INTO models (id, owner, name, version, job, dataset, description) VALUES (?, ?, ?, ?, ?, ?, ?)";
+        self.enqueue(&mut transaction, order).await?;
+        items::insert(
+            &mut transaction,
+            actor.owner,
+            NewItem { kind: Kind::Model, id: &order.model, name, remarks, blob: None },
+        )
+        .await?;
+        let sql = "INSERT INTO models (id, job, algorithm, record, dataset, dataset_owner) SELECT ?, ?, ?, ?, id, owner FROM items WHERE id = ?";
         let query = sqlx::query(sql)
             .bind(&order.model)
-            .bind(owner)
-            .bind(name)
-            .bind(version)
-            .bind(&order.id);
-        query.bind(&order.dataset).bind(Json(description)).execute(&mut *transaction).await?;
-        Ok(transaction.commit().await?)
+            .bind(&order.id)
+            .bind(&record.algorithm)
+            .bind(Json(record));
+        query.bind(&order.dataset).execute(&mut *transaction).await?;
+        audit::commit(transaction, actor, Action::Create, &order.model, order.dataset.as_deref())
+            .await
     }
 
     /// Commits a model's bytes, its metrics and its job's success together. False if the job had ended already.
     pub async fn complete_model(
         &self,
         order: &Order,
-        description: &Description,
+        (record, keeps_rows): (&Description, bool),
         bytes: Vec<u8>,
         ending: &Ending,
     ) -> Result<bool> {
-        let mut write = self.begin_with_blob(bytes).await?;
+        let mut write = self.begin_with_blob(order.owner, bytes).await?;
         if !jobs::end(&mut write.transaction, &order.id, ending).await? {
             return Ok(false);
         }
-        let query = sqlx::query("UPDATE models SET blob = ?, description = ? WHERE id = ?");
-        query
-            .bind(&write.blob)
-            .bind(Json(description))
+        let sql = "UPDATE items SET blob = ?2 WHERE id = ?1;
+                   UPDATE models SET record = ?3, keeps_rows = ?4 WHERE id = ?1;
+                   INSERT INTO scores (item, owner, metric, value) SELECT seq, owner, key, value FROM items, json_each(?5) WHERE items.id = ?1";
+        let scores = record.metrics.as_ref().map(Metrics::headline).unwrap_or_default();
+        let query = sqlx::query(sql)
             .bind(&order.model)
-            .execute(&mut *write.transaction)
-            .await?;
+            .bind(&write.blob.id)
+            .bind(Json(record))
+            .bind(keeps_rows);
+        query.bind(Json(scores)).execute(&mut *write.transaction).await?;
         write.transaction.commit().await?;
         Ok(true)
     }
 
+    /// Those of `ids` that still exist, in that order.
+    async fn models_by_id(&self, ids: &[impl Serialize + Sync]) -> Result<Vec<Model>> {
+        let sql = concat!(
+            "SELECT ", item_columns!(), ", job, m.dataset, keeps_rows, record, status, error,
+             (SELECT json_group_array(alias) FROM aliases WHERE item = i.id) AS aliases
+             FROM json_each(?) w CROSS JOIN items i ON i.id = w.value JOIN models m ON m.id = i.id JOIN jobs j ON j.id = job"
+        );
+        Ok(sqlx::query_as(sql).bind(Json(ids)).fetch_all(&self.readers).await?)
+    }
+
     pub async fn model(&self, id: &str) -> Result<Option<Model>> {
-        Ok(sqlx::query_as(select_models!("WHERE m.id = ?"))
-            .bind(id)
-            .fetch_optional(&self.readers)
-            .await?)
+        Ok(self.models_by_id(&[id]).await?.pop())
     }
 
     pub async fn models(
         &self,
-        owner: Owner,
-        filter: ModelFilter<'_>,
-        datasets: Option<Vec<String>>,
-        window: Window,
+        viewer: Owner,
+        listing: &Listing,
+        window: &Window,
     ) -> Result<Page<Model>> {
-        let query = sqlx::query_as(select_models!(
-            "WHERE +m.owner = ?1 AND (?2 IS NULL OR name = ?2) AND (?3 IS NULL OR status = ?3)
-             AND (?4 IS NULL OR description ->> 'algorithm' = ?4) AND (?5 IS NULL OR m.dataset IN (SELECT value FROM json_each(?5)))
-             AND m.seq < ?6 ORDER BY m.seq DESC LIMIT ?7"
-        ));
-        let query = query
-            .bind(owner)
-            .bind(filter.name)
-            .bind(filter.status)
-            .bind(filter.algorithm)
-            .bind(datasets.map(Json));
-        let models =
-            query.bind(window.before).bind(window.rows_to_read()).fetch_all(&self.readers).await?;
-        Ok(window.page(models, |model: &Model| model.seq))
-    }
-
-    /// Deletes a model and its evaluations. Returns its unfinished jobs, which end as `ending` says.
-    pub async fn delete_model(
-        &self,
-        id: &str,
-        ending: impl Fn(&str) -> Ending,
-    ) -> Result<Vec<String>> {
-        let mut transaction = self.begin().await?;
-        let sql = "SELECT id FROM jobs WHERE finished_at IS NULL AND model = ?";
-        let unfinished: Vec<String> =
-            sqlx::query_scalar(sql).bind(id).fetch_all(&mut *transaction).await?;
-        for job in &unfinished {
-            jobs::end(&mut transaction, job, &ending(job)).await?;
-        }
-        sqlx::query("DELETE FROM models WHERE id = ?").bind(id).execute(&mut *transaction).await?;
-        transaction.commit().await?;
-        Ok(unfinished)
+        let Page { items, next } = self.list(viewer, Kind::Model, listing, window).await?;
+        Ok(Page { items: self.models_by_id(&items).await?, next })
     }
 }

@@ -1,23 +1,23 @@
-//! A server on a temporary directory, and a client for it.
+//! A server on a temporary directory, and what its replies are checked with.
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
 use std::process::{Child, Command, ExitStatus, Stdio};
 
+use reqwest::RequestBuilder;
 use reqwest::header::HeaderMap;
-use reqwest::{Client, Method, RequestBuilder};
 use serde_json::{Value, json};
 use tempfile::TempDir;
+
+use crate::caller::Caller;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_trainyard");
 
 pub struct App {
     pub home: TempDir,
-    pub address: String,
-    pub token: String,
+    pub admin: Caller,
     process: Child,
     flags: Vec<String>,
-    client: Client,
 }
 
 #[derive(Debug)]
@@ -29,9 +29,16 @@ pub struct Reply {
     pub json: Value,
 }
 
+pub fn token_in(header_line: &str) -> String {
+    header_line.trim().strip_prefix("Authorization: Bearer ").unwrap().to_owned()
+}
+
 /// Starts `command` on a free port, and returns it with its address.
 pub fn launch(command: &mut Command) -> (Child, String) {
-    command.env("TRAINYARD_LISTEN", "127.0.0.1:0").env("RUST_LOG", "error");
+    if command.get_envs().all(|(name, _)| name != "RUST_LOG") {
+        command.env("RUST_LOG", "error");
+    }
+    command.env("TRAINYARD_LISTEN", "127.0.0.1:0");
     let mut process = command.stdout(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
     BufReader::new(process.stdout.as_mut().unwrap()).read_line(&mut line).unwrap();
@@ -47,16 +54,14 @@ impl App {
     pub fn with_flags(flags: &[&str]) -> Self {
         let home = TempDir::new().unwrap();
         let (process, address) = launch(Command::new(BINARY).current_dir(&home).args(flags));
-        let line = std::fs::read_to_string(home.path().join("trainyard-data/admin-auth")).unwrap();
-        let token = line.trim().strip_prefix("Authorization: Bearer ").unwrap().to_owned();
-        let flags = flags.iter().map(ToString::to_string).collect();
+        let token = token_in(
+            &std::fs::read_to_string(home.path().join("trainyard-data/admin-auth")).unwrap(),
+        );
         Self {
             home,
-            address,
-            token,
+            admin: Caller::new(address, token),
             process,
-            flags,
-            client: Client::builder().no_proxy().build().unwrap(),
+            flags: flags.iter().map(ToString::to_string).collect(),
         }
     }
 
@@ -79,7 +84,7 @@ impl App {
     }
 
     pub fn resume(&mut self) {
-        (self.process, self.address) =
+        (self.process, self.admin.address) =
             launch(Command::new(BINARY).current_dir(&self.home).args(&self.flags));
     }
 
@@ -88,118 +93,24 @@ impl App {
         self.resume();
     }
 
-    pub fn anonymous(&self, method: Method, path: &str) -> RequestBuilder {
-        self.client.request(method, format!("http://{}{path}", self.address))
+    /// Runs a subcommand beside the server, and gives what it printed, or else its complaint.
+    pub fn command(&self, arguments: &[&str]) -> Result<String, String> {
+        let output = Command::new(BINARY).current_dir(&self.home).args(arguments).output().unwrap();
+        let text = |bytes| String::from_utf8(bytes).unwrap();
+        if output.status.success() { Ok(text(output.stdout)) } else { Err(text(output.stderr)) }
     }
 
-    pub fn request(&self, method: Method, path: &str) -> RequestBuilder {
-        self.anonymous(method, path).bearer_auth(&self.token)
+    pub fn pid(&self) -> u32 {
+        self.process.id()
     }
+}
 
-    pub async fn get(&self, path: &str) -> Reply {
-        send(self.request(Method::GET, path)).await
-    }
+/// The app's own requests are the admin's.
+impl std::ops::Deref for App {
+    type Target = Caller;
 
-    pub async fn post(&self, path: &str, body: impl ToString) -> Reply {
-        send(self.request(Method::POST, path).body(body.to_string())).await
-    }
-
-    pub async fn delete(&self, path: &str) -> Reply {
-        send(self.request(Method::DELETE, path)).await
-    }
-
-    pub async fn upload(&self, name: &str, file: impl ToString) -> Value {
-        self.post(&format!("/v1/datasets?name={name}"), file).await.expect(201)
-    }
-
-    /// Uploads a file with the options in `query`.
-    pub async fn try_upload(&self, file: impl AsRef<[u8]>, query: &str) -> Reply {
-        send(
-            self.request(Method::POST, &format!("/v1/datasets?{query}"))
-                .body(file.as_ref().to_vec()),
-        )
-        .await
-    }
-
-    /// The rows that a file is read as, and the codes of the warnings.
-    pub async fn read(&self, file: impl AsRef<[u8]>, query: &str) -> (Value, Value) {
-        let reply = self.try_upload(&file, query).await;
-        assert_eq!(reply.status, 201, "{}: {}", String::from_utf8_lossy(file.as_ref()), reply.text);
-        let rows = self
-            .get(&format!("/v1/datasets/{}/rows?limit=1000", reply.json["id"].as_str().unwrap()))
-            .await;
-        (rows.json["rows"].clone(), each(&reply.json["warnings"], "code"))
-    }
-
-    pub async fn try_train(&self, request: Value) -> Reply {
-        self.post("/v1/models?wait=600", request).await
-    }
-
-    pub async fn train(&self, request: Value) -> Value {
-        self.try_train(request).await.expect(201)
-    }
-
-    /// Uploads `file` and trains on all of it, unscaled, unless `request` says otherwise.
-    pub async fn try_fit(&self, file: impl ToString, request: Value) -> Reply {
-        let dataset = self.post("/v1/datasets", file).await.expect(201);
-        let plain = json!({"dataset": dataset["id"], "preprocess": {"scale": "none"}, "test": {"method": "none"}});
-        self.try_train(merged(plain, request)).await
-    }
-
-    pub async fn fit(&self, file: impl ToString, request: Value) -> Value {
-        self.try_fit(file, request).await.expect(201)
-    }
-
-    pub async fn predict(&self, model: &Value, rows: impl ToString) -> Value {
-        self.post(&path(model, "/predict"), rows).await.expect(200)
-    }
-
-    /// The metrics of `model` on `rows`. `query` is empty, or starts with `&`.
-    pub async fn evaluate(&self, model: &Value, rows: impl ToString, query: &str) -> Value {
-        self.post(&path(model, &format!("/evaluations?wait=600{query}")), rows).await.expect(201)["metrics"].take()
-    }
-
-    /// `query` is empty, or starts with `?`.
-    pub async fn assignments(&self, model: &Value, query: &str) -> Value {
-        self.get(&path(model, &format!("/assignments{query}"))).await.expect(200)
-    }
-
-    pub async fn details(&self, model: &Value) -> Value {
-        self.get(&path(model, "/details")).await.expect(200)
-    }
-
-    /// The points of a finished fit's learning curve.
-    pub async fn curve(&self, model: &Value) -> Vec<Value> {
-        let events = self.get(&job_path(model, "/events")).await.text;
-        let points = events
-            .lines()
-            .filter_map(|line| serde_json::from_str(line.strip_prefix("data:")?).ok());
-        points.filter(|point: &Value| point["step"].is_number()).collect()
-    }
-
-    /// The lines of a prediction as CSV.
-    pub async fn predict_csv(&self, model: &Value, rows: &str) -> Vec<String> {
-        let request =
-            self.request(Method::POST, &path(model, "/predict")).header("accept", "text/csv");
-        send(request.body(rows.to_owned())).await.text.lines().map(str::to_owned).collect()
-    }
-
-    /// Starts a fit on `penguins` that would take days.
-    pub async fn start_endless_fit(&self, name: &str) -> Value {
-        let params = json!({"epochs": 10_000_000, "hidden": [64]});
-        let request = json!({"name": name, "dataset": "penguins", "algorithm": "mlp", "target": "species", "params": params});
-        self.post("/v1/models", request).await.expect(202)
-    }
-
-    /// Returns once the job that makes `model` has reported a point of its curve.
-    pub async fn await_progress(&self, model: &Value) {
-        let mut events =
-            self.request(Method::GET, &job_path(model, "/events")).send().await.unwrap();
-        while !String::from_utf8_lossy(&events.chunk().await.unwrap().unwrap()).contains("data:") {}
-    }
-
-    pub async fn job_of(&self, model: &Value) -> Value {
-        self.get(&job_path(model, "")).await.expect(200)
+    fn deref(&self) -> &Caller {
+        &self.admin
     }
 }
 

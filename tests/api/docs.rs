@@ -59,6 +59,13 @@ fn the_guide_to_decisions_shows_what_it_says() {
     assert_eq!(replies[5]["predictions"], json!(["ok"]));
 }
 
+#[test]
+fn the_guide_to_a_lab_ends_with_a_page_that_predicts() {
+    let replies = follow(&App::start(), include_str!("../../docs/lab.md"));
+    assert!(replies.iter().all(|reply| reply.get("code").is_none()), "{replies:?}");
+    assert_eq!(replies[replies.len() - 1]["predictions"], json!(["Adelie", "Chinstrap", "Gentoo"]));
+}
+
 #[tokio::test]
 async fn openapi_yaml_is_current() {
     let stored = include_str!("../../openapi.yaml");

@@ -65,7 +65,7 @@ async fn what_was_deleted_or_half_written_gives_its_space_back() {
     )
     .await;
     app.stop("TERM");
-    let half_written = "INSERT INTO blobs VALUES ('half', FALSE); INSERT INTO chunks VALUES ('half', 0, zeroblob(2000000))";
+    let half_written = "INSERT INTO blobs VALUES ('half', FALSE, 1, 2000000); INSERT INTO chunks VALUES ('half', 0, zeroblob(2000000))";
     let mut database = open(&app).await;
     sqlx::raw_sql(half_written).execute(&mut database).await.unwrap();
     database.close().await.unwrap();

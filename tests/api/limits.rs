@@ -3,11 +3,12 @@ use std::net::TcpStream;
 
 use serde_json::json;
 
-use crate::app::App;
+use crate::app::{App, job_path, path};
+use crate::caller::Caller;
 use crate::tables::PENGUINS;
 
 /// Announces an upload of `length` bytes, and returns the first line of the server's answer to that.
-fn announce(app: &App, length: usize) -> (TcpStream, String) {
+fn announce(app: &Caller, length: usize) -> (TcpStream, String) {
     let mut stream = TcpStream::connect(&app.address).unwrap();
     let head = format!(
         "Authorization: Bearer {}\r\nContent-Length: {length}\r\nExpect: 100-continue",
@@ -54,6 +55,77 @@ async fn each_refusal_names_its_flag() {
     let reply = app.try_train(request(json!({}), json!({}))).await;
     assert!(reply.headers.contains_key("retry-after"));
     reply.refused(429, &["--max-queued"]);
+}
+
+#[tokio::test]
+async fn a_job_ends_at_the_time_limit() {
+    let app = App::with_flags(&["--max-job-seconds=1"]);
+    app.upload("penguins", PENGUINS).await;
+    let job =
+        app.get(&job_path(&app.start_endless_fit("long").await, "?wait=600")).await.expect(200);
+    assert_eq!(json!([job["status"], job["error"]["code"]]), json!(["failed", "limit_exceeded"]));
+    assert!(job["error"]["detail"].as_str().unwrap().contains("--max-job-seconds"));
+}
+
+#[tokio::test]
+async fn a_quota_counts_what_each_user_stores() {
+    let app = App::with_flags(&["--max-storage=12KiB"]);
+    let (ana, ben) = (app.add_user("ana").await, app.add_user("ben").await);
+    let storage = async || ana.get("/v1/me").await.expect(200)["user"]["storage"].as_u64().unwrap();
+    while ana.post("/v1/datasets?name=penguins", PENGUINS).await.status == 201 {}
+    ana.post("/v1/datasets", PENGUINS).await.refused(422, &["12 KiB", "--max-storage"]);
+    ben.upload("penguins", PENGUINS).await;
+    let large = json!({"dataset": "penguins", "algorithm": "mlp", "target": "species", "params": {"epochs": 1}});
+    assert_eq!(
+        ana.try_train(large.clone()).await.refused(422, &["quota"])["code"],
+        "quota_exceeded"
+    );
+
+    let before = storage().await;
+    app.patch("/v1/users/ana", json!({"max_storage": 1_000_000})).await.expect(200);
+    let model = ana.train(large).await;
+    ana.evaluate(&model, PENGUINS, "").await;
+    assert!(storage().await > before + 60_000);
+    ana.delete(&path(&model, "")).await.expect(204);
+    assert_eq!(storage().await, before);
+}
+
+#[tokio::test]
+async fn users_take_turns_and_none_fills_every_slot() {
+    let app = App::with_flags(&["--max-running=2", "--max-queued=3"]);
+    let [ana, ben, eva] =
+        [app.add_user("ana").await, app.add_user("ben").await, app.add_user("eva").await];
+    for user in [&ana, &ben, &eva] {
+        user.upload("penguins", PENGUINS).await;
+    }
+    let first = ana.start_endless_fit("first").await;
+    ana.await_progress(&first).await;
+    for _ in 0..3 {
+        ana.start_endless_fit("more").await;
+    }
+    ana.try_train(json!({"dataset": "penguins", "algorithm": "knn", "target": "species"}))
+        .await
+        .refused(429, &["--max-queued"]);
+    ben.train_species("quick", json!({})).await;
+
+    ben.await_progress(&ben.start_endless_fit("long").await).await;
+    let waiting = eva.start_endless_fit("waiting").await;
+    eva.start_endless_fit("waiting").await;
+    assert_eq!(eva.listed("/v1/jobs", "position").await, json!([3, 1]));
+    assert_eq!(ana.listed("/v1/jobs", "position").await, json!([5, 4, 2, null]));
+    ana.post(&job_path(&first, "/cancel"), "").await.expect(200);
+    eva.await_progress(&waiting).await;
+    assert_eq!(ana.listed("/v1/jobs?status=running", "id").await, json!([]));
+}
+
+#[tokio::test]
+async fn each_user_has_large_requests_of_their_own() {
+    let app = App::with_flags(&["--max-large-requests=1"]);
+    let (ana, _open) = (app.add_user("ana").await, announce(&app, 2 << 20));
+    assert!(
+        announce(&app, 2 << 20).1.contains("429")
+            && announce(&ana, 2 << 20).1.contains("100 Continue")
+    );
 }
 
 #[tokio::test]

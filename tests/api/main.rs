@@ -1,6 +1,7 @@
 //! Tests that act as users do: over HTTP, against the real binary and a real SQLite file.
 
 mod app;
+mod caller;
 mod tables;
 
 mod algorithms {
@@ -19,6 +20,7 @@ mod algorithms {
     mod soft;
     mod transforms;
 }
+mod accounts;
 mod contract;
 mod datasets;
 mod decisions;
@@ -29,9 +31,13 @@ mod formats;
 mod instant;
 mod jobs;
 mod limits;
+mod operating;
+mod organising;
 mod predictions;
 mod protocol;
 mod separability;
+mod sharing;
+mod strangers;
 mod training;
 mod untidy;
 mod weights;

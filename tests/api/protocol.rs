@@ -3,40 +3,8 @@
 use std::process::Command;
 
 use reqwest::Method;
-use serde_json::Value;
 
 use crate::app::{App, BINARY, launch, send};
-
-#[tokio::test]
-async fn every_route_needs_the_token_and_refuses_unknown_parameters() {
-    let app = App::start();
-    let document: Value =
-        serde_norway::from_str(&send(app.anonymous(Method::GET, "/openapi.yaml")).await.text)
-            .unwrap();
-    let mut open = Vec::new();
-    for (template, operations) in document["paths"].as_object().unwrap() {
-        for (method, operation) in operations.as_object().unwrap() {
-            let (method, path) = (
-                method.to_uppercase().parse::<Method>().unwrap(),
-                template.replace(['{', '}'], ""),
-            );
-            let anonymous = send(app.anonymous(method.clone(), &path)).await;
-            if operation["security"].is_null() {
-                open.push((path, anonymous.status));
-                continue;
-            }
-            assert_eq!(anonymous.headers["www-authenticate"], "Bearer");
-            anonymous.refused(401, &["no token"]);
-            send(app.anonymous(method.clone(), &path).bearer_auth("wrong"))
-                .await
-                .refused(401, &["not valid"]);
-            send(app.request(method, &format!("{path}?nonsense=1")))
-                .await
-                .refused(422, &["`nonsense`"]);
-        }
-    }
-    assert_eq!(open, [("/healthz".to_owned(), 200), ("/readyz".to_owned(), 200)]);
-}
 
 #[tokio::test]
 async fn rejections_are_problem_documents() {

@@ -109,6 +109,10 @@ impl Member {
         self.model.as_ref().and_then(|model| model.clustering()).is_some_and(|x| x.has_gaps())
     }
 
+    pub fn keeps_rows(&self) -> bool {
+        self.model.as_ref().is_some_and(|model| model.keeps_rows())
+    }
+
     pub fn footprint(&self) -> Footprint {
         self.model.as_ref().map(|model| model.footprint()).unwrap_or_default()
     }

@@ -180,6 +180,10 @@ impl Pairwise {
 }
 
 impl Model for Pairwise {
+    fn keeps_rows(&self) -> bool {
+        self.pairs.iter().any(|pair| pair.member.keeps_rows())
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let (count, band) = (self.class_count, BAND_VALUES / self.pairs.len().max(64));
         let (mut shares, mut notes) = (Array2::zeros((inputs.rows.len(), count)), Vec::new());

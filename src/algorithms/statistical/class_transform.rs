@@ -234,6 +234,10 @@ impl Learner for Params {
 }
 
 impl Model for ClassTransform {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         self.projection.predict(inputs, ctx)
     }

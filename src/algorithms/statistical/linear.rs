@@ -82,6 +82,10 @@ impl Learner for Params {
 }
 
 impl Model for Linear {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let width = self.intercepts.len();
         let answers =

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
+use super::class_moments::shows_rows;
 use super::levels::Levels;
 use crate::error::Result;
 use crate::learn::{
@@ -235,6 +236,10 @@ impl Likelihood {
 }
 
 impl Model for NaiveBayes {
+    fn keeps_rows(&self) -> bool {
+        shows_rows(&self.sizes)
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let (classes, work) = (self.priors.len(), self.footprint().work_per_row);
         let shares = inputs.in_bands((classes, work), ctx, |Inputs { columns, rows }, out| {

@@ -33,6 +33,26 @@ pub struct DensityScores {
     pub log_likelihood: f64,
 }
 
+impl Scores {
+    /// Of the metrics of any task that are one number.
+    pub fn names() -> &'static [String] {
+        static NAMES: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(|| {
+            let schema = crate::checked::schema_of::<Scores>();
+            let fields = schema["anyOf"]
+                .as_array()
+                .into_iter()
+                .flatten()
+                .filter_map(|task| task["properties"].as_object())
+                .flatten();
+            fields
+                .filter(|(_, field)| field["format"] == "double")
+                .map(|(name, _)| name.clone())
+                .collect()
+        });
+        &NAMES
+    }
+}
+
 /// How much of the scaled inputs a transform's components keep.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TransformScores {

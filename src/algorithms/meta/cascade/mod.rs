@@ -13,7 +13,7 @@ use self::classes::Tree;
 use self::confidence::Relay;
 use self::regimes::Regimes;
 use self::stage::FEWEST_ROWS;
-use super::member::Scope;
+use super::member::{Member, Scope};
 use crate::algorithms::Nested;
 use crate::error::{Error, Result, quoted, suggestion};
 use crate::learn::{
@@ -252,6 +252,18 @@ impl Learner for Params {
     }
 }
 
+impl Cascade {
+    fn members(&self) -> impl Iterator<Item = &Member> {
+        let (stages, clusterer) = match self {
+            Self::Classes(Tree { stages, .. }) | Self::Confidence(Relay { stages, .. }) => {
+                (stages, None)
+            }
+            Self::Regimes(regimes) => (&regimes.stages, Some(&regimes.clusterer)),
+        };
+        stages.iter().map(|stage| &stage.member).chain(clusterer)
+    }
+}
+
 impl Model for Cascade {
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         match self {
@@ -261,15 +273,12 @@ impl Model for Cascade {
         }
     }
 
+    fn keeps_rows(&self) -> bool {
+        self.members().any(Member::keeps_rows)
+    }
+
     fn footprint(&self) -> Footprint {
-        let (stages, clusterer) = match self {
-            Self::Classes(Tree { stages, .. }) | Self::Confidence(Relay { stages, .. }) => {
-                (stages, None)
-            }
-            Self::Regimes(regimes) => (&regimes.stages, Some(&regimes.clusterer)),
-        };
-        let all: Footprint =
-            stages.iter().map(|stage| &stage.member).chain(clusterer).map(|x| x.footprint()).sum();
+        let all: Footprint = self.members().map(Member::footprint).sum();
         Footprint { bytes_per_row: all.bytes_per_row + 64, ..all }
     }
 

@@ -235,6 +235,10 @@ impl Gmdh {
 }
 
 impl Model for Gmdh {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let (scores, clamped) = self.scores(&self.encoder.encode(inputs), ctx)?;
         Ok(Answers {

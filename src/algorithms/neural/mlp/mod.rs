@@ -135,6 +135,10 @@ impl Mlp {
 }
 
 impl Model for Mlp {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let (network, width) = (&self.network, self.network.outputs());
         let mut answers = Array2::zeros((inputs.rows.len(), width));

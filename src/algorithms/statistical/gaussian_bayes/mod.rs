@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::bells::{Bell, Bells, Estimate};
-use super::class_moments::{ClassMoments, Covariance, diagonal};
+use super::class_moments::{ClassMoments, Covariance, diagonal, shows_rows};
 use crate::error::{Error, Result};
 use crate::learn::{
     Answers, Count, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output,
@@ -200,6 +200,10 @@ impl Learner for Params {
 }
 
 impl Model for GaussianBayes {
+    fn keeps_rows(&self) -> bool {
+        shows_rows(&self.bells.sizes)
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let shares = self.encoder.answer_in_bands(
             inputs,

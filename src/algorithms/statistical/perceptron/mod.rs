@@ -294,6 +294,10 @@ fn sharpness_for(points: &Array2<f64>, targets: &Target, plane: &Array2<f64>, ct
 }
 
 impl Model for Perceptron {
+    fn keeps_rows(&self) -> bool {
+        false
+    }
+
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         self.linear.predict(inputs, ctx)
     }
