@@ -864,7 +864,16 @@ paths:
           content:
             text/event-stream:
               schema:
-                type: string
+                type: object
+                properties:
+                  id:
+                    type: string
+                  event:
+                    type: string
+                  data:
+                    type: string
+                required:
+                - data
       security:
       - token:
         - read
@@ -4622,13 +4631,17 @@ components:
           - boolean
           - 'null'
         max_storage:
-          description: In bytes, in the place of the server's `--max-storage`.
-          type:
-          - integer
-          - 'null'
-          format: int64
-          minimum: 0
-          maximum: 9007199254740991
+          description: In bytes, or `default` for the server's `--max-storage`.
+          anyOf:
+          - anyOf:
+            - type: integer
+              format: int64
+              minimum: 0
+              maximum: 9007199254740991
+            - type: string
+              enum:
+              - default
+          - type: 'null'
       additionalProperties: false
     TokenTerms:
       description: What a token allows.

@@ -54,7 +54,7 @@ CREATE TABLE names (
 
 -- What datasets and models have in common. Its rows are short, so that lists can pass over many.
 CREATE TABLE items (
-    seq         INTEGER PRIMARY KEY,
+    seq         INTEGER PRIMARY KEY AUTOINCREMENT, -- Never reused, so no cursor passes a later item.
     id          TEXT NOT NULL UNIQUE,
     kind        TEXT NOT NULL CHECK (kind IN ('dataset', 'model')),
     owner       INTEGER NOT NULL REFERENCES users ON DELETE CASCADE,

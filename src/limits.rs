@@ -44,7 +44,7 @@ pub struct Limits {
     )]
     pub max_instant_seconds: u32,
 
-    /// The most jobs that run at once. One user gets at most half of them
+    /// The most jobs that run at once. One user gets at most half of them, rounded up
     #[arg(long, env = "TRAINYARD_MAX_RUNNING", default_value = "8", value_name = "N")]
     pub max_running: std::num::NonZeroU16,
 

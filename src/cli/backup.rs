@@ -24,6 +24,7 @@ pub async fn backup(data_dir: &Path, file: &Path) -> Outcome {
 
 #[tokio::main(flavor = "current_thread")]
 pub async fn restore(data_dir: &Path, file: &Path) -> Outcome {
+    file.metadata().map_err(|cause| format!("cannot read {}: {cause}", file.display()))?;
     let directory = DataDir::open(data_dir)?;
     // SQLite would apply a log that is left there to the restored file.
     if directory.database().metadata()?.len() > 0

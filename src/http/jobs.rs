@@ -9,13 +9,13 @@ use axum::http::HeaderMap;
 use axum::response::sse::{Event, KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
 use futures_util::StreamExt;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, json_schema};
 use serde::Deserialize;
 
 use super::auth::{Full, Read, ReadModel};
 use super::extract::{ById, Nothing, Paging, Path, Query, Wait};
 use super::meta::about;
-use super::replies::{Responses, text_reply};
+use super::replies::{Responses, only_reply};
 use crate::error::{Code, Error, Result};
 use crate::service::{JobEvent, Service};
 use crate::store::Page;
@@ -114,6 +114,8 @@ impl OperationOutput for Events {
     fn inferred_responses(_: &mut GenContext, _: &mut Operation) -> Responses {
         let description = "Server-sent events, from the start or after `Last-Event-ID`. Each message is a point such as \
                            `{\"step\": 3, \"loss\": 0.41}`. The last event is named `end`, and holds the job.";
-        text_reply(description, "text/event-stream")
+        let text = json_schema!({"type": "string"});
+        let event = json_schema!({"type": "object", "properties": {"id": text, "event": text, "data": text}, "required": ["data"]});
+        only_reply(description, "text/event-stream", event)
     }
 }

@@ -14,12 +14,12 @@ use axum::extract::State;
 use axum::http::header;
 use axum::response::{Html, IntoResponse, Redirect, Response};
 use axum::routing::get;
-use schemars::JsonSchema;
+use schemars::{JsonSchema, json_schema};
 use serde::Serialize;
 
 use super::auth::ReadAdmin;
 use super::extract::{Nothing, Query};
-use super::replies::{Responses, text_reply};
+use super::replies::{Responses, only_reply};
 use crate::error::Result;
 use crate::service::Service;
 
@@ -87,7 +87,11 @@ impl OperationOutput for OpenMetrics {
     type Inner = String;
 
     fn inferred_responses(_: &mut GenContext, _: &mut Operation) -> Responses {
-        text_reply("Metrics in the OpenMetrics format.", "application/openmetrics-text")
+        only_reply(
+            "Metrics in the OpenMetrics format.",
+            "application/openmetrics-text",
+            json_schema!({"type": "string"}),
+        )
     }
 }
 

@@ -47,11 +47,8 @@ pub fn documented<'a>(
     }
 }
 
-pub fn text_reply(description: &str, media_type: &str) -> Responses {
-    vec![(
-        Some(Code(200)),
-        documented(description, [(media_type, json_schema!({"type": "string"}))]),
-    )]
+pub fn only_reply(description: &str, media_type: &str, schema: Schema) -> Responses {
+    vec![(Some(Code(200)), documented(description, [(media_type, schema)]))]
 }
 
 fn json_reply<T: JsonSchema>(

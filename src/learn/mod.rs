@@ -34,6 +34,11 @@ pub use weights::{Count, Weights};
 
 use crate::error::Result;
 
+/// Whether a group of so many rows is so small that its mean and spread all but give them away.
+pub fn gives_rows_away(size: f64) -> bool {
+    size > 0.0 && size < 5.0
+}
+
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Task {

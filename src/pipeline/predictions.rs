@@ -89,6 +89,11 @@ impl<'a> Predictions<'a> {
         Self { goal, output, notes, source: None }
     }
 
+    /// With nothing but the answers themselves.
+    pub fn bare(self) -> Self {
+        Self { notes: Vec::new(), ..self }
+    }
+
     pub(super) fn beside(self, source: Option<(&'a Table, Vec<u32>)>) -> Self {
         Self { source, ..self }
     }

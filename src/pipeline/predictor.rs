@@ -12,7 +12,9 @@ use crate::error::{Code, Error, Result, Warning, listed, quoted};
 use crate::ingest::conform;
 use crate::learn::decision::{Decider, Decision};
 use crate::learn::metrics::{Curves, Scores};
-use crate::learn::{ClusterReport, Clustering, Footprint, Inputs, Model, Monitor, Names, Note};
+use crate::learn::{
+    ClusterReport, Clustering, Footprint, Inputs, Model, Monitor, Names, Note, gives_rows_away,
+};
 use crate::table::{Column, Table, Values};
 
 #[derive(Serialize, Deserialize)]
@@ -23,6 +25,8 @@ pub struct Predictor {
     untrained: Vec<Vec<u32>>,
     /// The numeric features that had only one value in training, by position.
     constants: Vec<(usize, f64)>,
+    /// Whether the rows were so few, in all or for some level of a category, that even weights would tell of single ones.
+    singles_out_rows: bool,
     goal: Goal,
     model: Chain,
     /// Of a classifier on its test rows.
@@ -37,11 +41,16 @@ impl Predictor {
         model: Chain,
         curves: Vec<Curves>,
     ) -> Self {
-        let untrained = |column: &&Column| {
+        let count = |column: &&Column| {
             let Values::Labels(labels) = &column.values else { return Vec::new() };
-            let counts = labels.counts(trained_on.rows.iter().map(|&row| row as usize));
-            (0..labels.levels.len() as u32).filter(|&code| counts[code as usize] == 0).collect()
+            labels.counts(trained_on.rows.iter().map(|&row| row as usize))[..labels.levels.len()]
+                .to_vec()
         };
+        let counts = Vec::from_iter(trained_on.columns.iter().map(count));
+        let untrained = |counts: &Vec<usize>| {
+            (0..counts.len() as u32).filter(|&code| counts[code as usize] == 0).collect()
+        };
+        let spare_rows = trained_on.rows.len().saturating_sub(counts.len()).max(1);
         let constant = |(at, column): (usize, &&Column)| {
             let mut keys = trained_on
                 .rows
@@ -55,7 +64,12 @@ impl Predictor {
         Self {
             features,
             constants: trained_on.columns.iter().enumerate().filter_map(constant).collect(),
-            untrained: trained_on.columns.iter().map(untrained).collect(),
+            untrained: counts.iter().map(untrained).collect(),
+            singles_out_rows: counts
+                .iter()
+                .flatten()
+                .chain([&spare_rows])
+                .any(|&size| gives_rows_away(size as f64)),
             goal,
             model,
             curves,
@@ -63,7 +77,16 @@ impl Predictor {
     }
 
     pub fn keeps_rows(&self) -> bool {
-        self.model.extract.iter().chain([&self.model.last]).any(|model| model.keeps_rows())
+        self.singles_out_rows
+            || self.model.extract.iter().chain([&self.model.last]).any(|model| model.keeps_rows())
+    }
+
+    /// A few distances to a centre tell where it is, and a tiny cluster's centre is as good as its rows.
+    pub fn distances_tell_rows(&self) -> bool {
+        self.model
+            .last
+            .clustering()
+            .is_some_and(|clustering| clustering.sizes().any(|size| gives_rows_away(size as f64)))
     }
 
     pub fn footprint(&self) -> Footprint {

@@ -27,9 +27,23 @@ pub struct NewUser {
 #[serde(deny_unknown_fields)]
 pub struct UserChange {
     disabled: Option<bool>,
-    /// In bytes, in the place of the server's `--max-storage`.
-    #[schemars(range(min = 0, max = 9_007_199_254_740_991_u64))]
-    max_storage: Option<i64>,
+    /// In bytes, or `default` for the server's `--max-storage`.
+    max_storage: Option<Quota>,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(untagged)]
+#[schemars(inline)]
+enum Quota {
+    Bytes(#[schemars(range(min = 0, max = 9_007_199_254_740_991_u64))] i64),
+    Usual(UsualQuota),
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+#[schemars(inline)]
+enum UsualQuota {
+    Default,
 }
 
 /// Something new, with the token that came with it.
@@ -112,11 +126,12 @@ impl Service {
                 "The admin cannot be disabled, since nobody could then undo it.",
             ));
         }
+        let quota = change.max_storage.map(|quota| match quota {
+            Quota::Bytes(bytes) => Some(bytes),
+            Quota::Usual(UsualQuota::Default) => None,
+        });
         self.to_the_end(|service| async move {
-            service
-                .store
-                .update_user(&actor, &account.id, change.disabled, change.max_storage)
-                .await?;
+            service.store.update_user(&actor, &account.id, change.disabled, quota).await?;
             service.tokens.known.forget();
             service.board.queue_changed.notify_one();
             service.store.user(&account.id).await
@@ -199,7 +214,10 @@ impl Service {
             }
             (end, own) => end.or(own),
         };
-        Ok(TokenTerms { expires_at: end.map(|end| end.to_string()), ..terms })
+        let usual = (terms.scope == Scope::Predict).then_some(self.limits.predict_rate.get());
+        let capped = |own: u32| terms.rate_limit.or(usual).map_or(own, |rate| rate.min(own));
+        let rate_limit = user.grant().token.rate_limit.map(capped).or(terms.rate_limit);
+        Ok(TokenTerms { expires_at: end.map(|end| end.to_string()), rate_limit, ..terms })
     }
 
     pub async fn token(&self, user: &User, id: &str) -> Result<Token> {

@@ -48,6 +48,9 @@ impl Service {
     ) -> Result<String> {
         let model = self.resolve_ready(user, reference).await?;
         let predictor = self.predictor(&model.id).await?;
+        if predictor.distances_tell_rows() {
+            self.check_training_rows(user, &model.id).await?;
+        }
         let like = Box::new(predictor.labelled_columns(&scoring)?);
         let Rows { table, dataset, decision, mut warnings } =
             self.rows_like(user, (payload, scoring.decision), like).await?;

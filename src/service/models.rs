@@ -10,7 +10,7 @@ use super::items::check_tags;
 use super::references::check_name;
 use super::{Retry, Service, Started, User};
 use crate::algorithms::REGISTRY;
-use crate::error::{Code, Error, Result, quoted};
+use crate::error::{Code, Error, Result, Warning, listed, quoted};
 use crate::pipeline::{Plan, Train};
 use crate::store::audit::Actor;
 use crate::store::items::{Kind, Remarks};
@@ -40,7 +40,9 @@ impl Service {
         retry: Retry,
         wait: Duration,
     ) -> Result<Started<Model>> {
-        let body = serde_json::to_vec(&request).map_err(Error::internal)?.into();
+        let mut fields = serde_json::json!(request);
+        fields.sort_all_objects();
+        let body = fields.to_string().into();
         let id =
             self.once(user, (&retry, body), |actor| self.order_model(user, actor, request)).await?;
         let model = self.store.model(&id).await?.ok_or_else(|| Error::gone("model", &id))?;
@@ -153,9 +155,14 @@ impl Service {
             return Err(Error::new(Code::InvalidRequest, detail));
         }
         self.to_the_end(|service| async move {
-            service.store.set_alias(&actor, &id, &alias, from).await?;
+            let left_behind = service.store.set_alias(&actor, &id, &alias, from).await?;
             service.references.forget();
-            service.store.model(&id).await?.ok_or_else(|| Error::gone("model", &id))
+            let mut model = service.store.model(&id).await?.ok_or_else(|| Error::gone("model", &id))?;
+            if !left_behind.is_empty() {
+                let message = format!("The alias's last version is shared with {}, and this one is not. Share it, or they lose the alias.", listed(left_behind));
+                model.record.warnings.push(Warning::new("alias_not_shared", message));
+            }
+            Ok(model)
         })
         .await
     }

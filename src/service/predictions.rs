@@ -98,6 +98,12 @@ impl Service {
         if !view.is_plain() {
             Box::pin(self.check_training_rows(user, &reply.model)).await?;
         }
+        let is_bare = predictor.distances_tell_rows()
+            && !Box::pin(self.sees_training_rows(user, &reply.model)).await?;
+        if is_bare {
+            let message = "Some cluster is so small that distances would tell its rows, so they are left out for those who cannot read the dataset.";
+            reply.warnings.push(Warning::new("distances_withheld", message));
+        }
         let rows = self.rows_like(user, payload, Features(predictor.clone())).await?;
         reply.warnings.extend(rows.warnings);
         let decider = predictor.decider(rows.decision.as_ref(), &mut reply.warnings)?;
@@ -111,7 +117,7 @@ impl Service {
                 let (viewed, _loan) = service.view(&predictor, view, table.rows)?;
                 let predictions =
                     viewed.deciding_by(decider).predict(&table, &mut reply.warnings)?;
-                reply.predictions(&predictions, format)
+                reply.predictions(&if is_bare { predictions.bare() } else { predictions }, format)
             })
             .await
     }

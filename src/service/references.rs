@@ -100,7 +100,15 @@ impl Service {
                 None if reference.owner.is_some() => {
                     "Or else it is not shared with you.".to_owned()
                 }
-                None => suggestion(reference.name, self.store.names(user.owner(), kind).await?),
+                None => {
+                    let names = self.store.names(user.owner(), kind).await?;
+                    let namesake =
+                        names.iter().find(|name| Reference::parse(name).name == reference.name);
+                    namesake.map_or_else(
+                        || suggestion(reference.name, &names),
+                        |name| suggestion(name, [name]),
+                    )
+                }
             }
         };
         Err(Error::new(
@@ -205,12 +213,16 @@ impl Service {
         user.only_model().is_none() || self.resolve(user, Kind::Model, model).await.is_ok()
     }
 
+    pub(super) async fn sees_training_rows(&self, user: &User, model: &str) -> Result<bool> {
+        Ok(!user.is_narrow() && self.store.sees_training_rows(user.owner(), model).await?)
+    }
+
     /// For whatever would show the rows that `model` learned from.
     pub(super) async fn check_training_rows(&self, user: &User, model: &str) -> Result<()> {
-        match !user.is_narrow() && self.store.sees_training_rows(user.owner(), model).await? {
+        match self.sees_training_rows(user, model).await? {
             true => Ok(()),
             false => Err(forbidden(
-                "This could show the rows that the model learned from, so it needs access to their dataset too. That one's owner can share it.",
+                "This could show the rows that the model learned from, so it needs access to their dataset too. Unless that has been deleted, its owner can share it.",
             )),
         }
     }

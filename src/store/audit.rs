@@ -105,8 +105,9 @@ impl Store {
         filter: &AuditFilter,
         window: &Window,
     ) -> Result<Page<Entry>> {
-        let sql = "SELECT seq, at, user, token, action, target, detail, iif(owner = ?1, name, NULL) AS name FROM audit
-                   WHERE (?2 OR owner = ?1) AND (?3 IS NULL OR user = ?3) AND (?4 IS NULL OR action = ?4) AND (?5 IS NULL OR target = ?5)
+        let sql = "SELECT seq, at, user, token, action, target, iif(owner = ?1, name, NULL) AS name,
+                   iif(owner = ?1 OR action NOT LIKE '%alias', detail, NULL) AS detail FROM audit
+                   WHERE (?2 OR owner = ?1) AND (?3 IS NULL OR user = ?3 COLLATE NOCASE) AND (?4 IS NULL OR action = ?4) AND (?5 IS NULL OR target = ?5)
                    AND seq < ?6 ORDER BY seq DESC LIMIT ?7";
         let query = sqlx::query_as(sql)
             .bind(viewer)

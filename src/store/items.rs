@@ -175,9 +175,11 @@ impl Store {
         Ok(found)
     }
 
-    /// Some of the owner's names, for a suggestion.
+    /// Some of the owner's names, and of those shared with them, for a suggestion.
     pub async fn names(&self, owner: Owner, kind: Kind) -> Result<Vec<String>> {
-        let sql = "SELECT DISTINCT name FROM items WHERE owner = ? AND kind = ? AND name IS NOT NULL LIMIT 1000";
+        let sql = "SELECT DISTINCT name FROM items WHERE owner = ?1 AND kind = ?2 AND name IS NOT NULL
+                   UNION ALL SELECT DISTINCT u.name || ':' || i.name FROM shares CROSS JOIN items i ON i.id = item JOIN users u ON u.seq = owner
+                   WHERE grantee IN (0, ?1) AND owner <> ?1 AND kind = ?2 AND i.name IS NOT NULL LIMIT 1000";
         Ok(sqlx::query_scalar(sql).bind(owner).bind(kind).fetch_all(&self.readers).await?)
     }
 

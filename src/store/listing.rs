@@ -1,12 +1,13 @@
 //! Which datasets or models a list holds, and in what order.
 
+use serde_json::Value;
 use sqlx::types::Json;
 use sqlx::{AssertSqlSafe, Row};
 
 use super::items::Kind;
 use super::jobs::Status;
 use super::{Owner, Page, Store, Window};
-use crate::error::Result;
+use crate::error::{Code, Error, Result};
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub enum SortKey {
@@ -43,8 +44,9 @@ impl Listing {
         let (key, seq) = match self.sort {
             SortKey::CreatedAt => ("i.seq", "i.seq"),
             SortKey::Name => ("coalesce(i.name, '')", "i.seq"),
-            SortKey::Description => ("i.description", "i.seq"),
-            SortKey::Tags => ("i.tags", "i.seq"),
+            // A cursor holds the key, and must fit in an address.
+            SortKey::Description => ("substr(i.description, 1, 100)", "i.seq"),
+            SortKey::Tags => ("coalesce(i.tags ->> 0, '')", "i.seq"),
             SortKey::Dataset => ("(SELECT dataset FROM models WHERE id = i.id)", "i.seq"),
             SortKey::Metric => ("s.value", "s.item"),
         };
@@ -115,14 +117,27 @@ impl Store {
             .bind(metric)
             .bind(bounds[0])
             .bind(bounds[1]);
-        let query = match &window.key {
-            serde_json::Value::String(text) => query.bind(text),
-            number => query.bind(number.as_f64().or(window.after.map(|seq| seq as f64))),
+        let query = match (&window.key, listing.sort) {
+            (Value::Null, sort) if sort == SortKey::CreatedAt || window.after.is_none() => {
+                query.bind(window.after)
+            }
+            (Value::Number(value), SortKey::Metric) => query.bind(value.as_f64()),
+            (Value::String(text), sort)
+                if !matches!(sort, SortKey::CreatedAt | SortKey::Metric) =>
+            {
+                query.bind(text)
+            }
+            _ => {
+                return Err(Error::new(
+                    Code::InvalidRequest,
+                    "This cursor is from a list in another order. Keep the same `sort`.",
+                ));
+            }
         };
         let rows =
             query.bind(window.after).bind(window.rows_to_read()).fetch_all(&self.readers).await?;
         let key = |row: &sqlx::sqlite::SqliteRow| match listing.sort {
-            SortKey::CreatedAt => serde_json::Value::Null,
+            SortKey::CreatedAt => Value::Null,
             SortKey::Metric => row.get::<f64, _>("key").into(),
             _ => row.get::<String, _>("key").into(),
         };

@@ -76,24 +76,28 @@ impl Store {
         Ok(window.page(users, |user: &Account| user.seq.0))
     }
 
+    /// None leaves a field as it is. A quota of none is the server's.
     pub async fn update_user(
         &self,
         actor: &Actor,
         id: &str,
         disabled: Option<bool>,
-        max_storage: Option<i64>,
+        max_storage: Option<Option<i64>>,
     ) -> Result<()> {
         let mut transaction = self.begin().await?;
-        let sql = "UPDATE users SET disabled = coalesce(?, disabled), max_storage = coalesce(?, max_storage) WHERE id = ?";
+        let sql = "UPDATE users SET disabled = coalesce(?, disabled), max_storage = iif(?, ?, max_storage) WHERE id = ?";
         sqlx::query(sql)
             .bind(disabled)
-            .bind(max_storage)
+            .bind(max_storage.is_some())
+            .bind(max_storage.flatten())
             .bind(id)
             .execute(&mut *transaction)
             .await?;
         let changes = [
             disabled.map(|x| format!("disabled={x}")),
-            max_storage.map(|x| format!("max_storage={x}")),
+            max_storage.map(|x| {
+                x.map_or("max_storage=default".to_owned(), |x| format!("max_storage={x}"))
+            }),
         ];
         let detail = Vec::from_iter(changes.into_iter().flatten()).join(" ");
         audit::commit(transaction, actor, Action::Update, id, Some(&detail)).await
@@ -146,7 +150,7 @@ impl Store {
             String::new()
         };
         let detail = format!(
-            "{need}You use {stored} of your quota of {most} (--max-storage). Delete datasets or models, or ask the admin for more."
+            "{need}You use {stored} of your quota of {most} (--max-storage, or your own `max_storage`). Delete datasets or models, or ask the admin for more."
         );
         Err(Error::new(Code::QuotaExceeded, detail))
     }

@@ -88,6 +88,10 @@ async fn a_quota_counts_what_each_user_stores() {
     assert!(storage().await > before + 60_000);
     ana.delete(&path(&model, "")).await.expect(204);
     assert_eq!(storage().await, before);
+    assert_eq!(
+        app.patch("/v1/users/ana", json!({"max_storage": "default"})).await.expect(200)["max_storage"],
+        12 * 1024
+    );
 }
 
 #[tokio::test]

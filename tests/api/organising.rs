@@ -89,7 +89,7 @@ async fn lists_are_filtered_and_sorted_across_what_is_owned_and_shared() {
         ("models?dataset=other&sort=dataset", json!(["d"])),
         ("models?owner=ana&algorithm=linear&status=succeeded", json!(["c"])),
         ("datasets?tag=field&search=palmer", json!(["penguins"])),
-        ("datasets?sort=-tags", json!(["other", "penguins"])),
+        ("datasets?sort=-tags", json!(["penguins", "other"])),
     ];
     for (query, expected) in cases {
         assert_eq!(names(&app, query).await, expected, "{query}");
@@ -101,6 +101,10 @@ async fn lists_are_filtered_and_sorted_across_what_is_owned_and_shared() {
     );
     assert_eq!(names(&app, "models?tag=old").await, json!([]));
     app.get("/v1/models?sort=-acuracy").await.refused(422, &["`accuracy`?"]);
+    let cursor = app.get("/v1/models?sort=name&limit=1").await.json["next"].take();
+    app.get(&format!("/v1/models?sort=accuracy&after={}", cursor.as_str().unwrap()))
+        .await
+        .refused(422, &["another order"]);
     app.get("/v1/models?min=1").await.refused(422, &["`metric`"]);
     app.patch("/v1/datasets/other", json!({"tags": ["a,b"]})).await.refused(422, &["comma"]);
     app.patch("/v1/datasets/other", json!({"description": "x".repeat(2001)}))

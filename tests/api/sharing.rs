@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use crate::app::{App, path};
-use crate::tables::{NEW_PENGUINS, PENGUINS};
+use crate::tables::{NEW_PENGUINS, PENGUINS, generate};
 
 #[tokio::test]
 async fn a_share_is_of_one_version_and_can_be_taken_back() {
@@ -19,13 +19,20 @@ async fn a_share_is_of_one_version_and_can_be_taken_back() {
         1
     );
     ben.get("/v1/models/ana:species@2").await.refused(404, &["newest version is 1"]);
-    ben.get("/v1/models/species").await.refused(404, &[]);
+    ben.get("/v1/models/species").await.refused(404, &["`ana:species`?"]);
     ben.delete("/v1/models/ana:species").await.refused(403, &["owner"]);
     assert_eq!(
         [ben.listed("/v1/models", "owner").await, eva.listed("/v1/models", "owner").await],
         [json!(["ana"]), json!([])]
     );
     assert_eq!(ben.listed("/v1/models?owner=ben", "id").await, json!([]));
+
+    ana.put("/v1/models/species@1/aliases/production").await.expect(200);
+    assert_eq!(
+        ana.put("/v1/models/species@2/aliases/production").await.expect(200)["warnings"][0]["code"],
+        "alias_not_shared"
+    );
+    assert!(!app.get("/v1/audit?user=ANA&action=alias").await.text.contains("production"));
 
     ana.share("models/species@1", "everyone").await;
     assert_eq!(ben.listed("/v1/models", "version").await, json!([1]));
@@ -121,4 +128,27 @@ async fn a_dataset_lists_who_keeps_its_rows_and_stays_its_owners_to_withdraw() {
         assert_eq!(ben.job_of(&model).await["status"], "cancelled");
         ben.get(&path(&theirs, "/details")).await.refused(403, &["dataset"]);
     }
+}
+
+#[tokio::test]
+async fn neither_a_weight_nor_a_distance_gives_a_single_row_away() {
+    let app = App::start();
+    let (ana, ben) = (app.add_user("ana").await, app.add_user("ben").await);
+    let file = generate("patient,income", 30, |row, _| {
+        format!("p{row},{}.5", if row == 0 { 900 } else { row })
+    });
+    let by_name = ana.fit(&file, json!({"name": "names", "algorithm": "linear", "target": "income", "features": ["patient"]})).await;
+    let clusters = ana.fit(&file, json!({"name": "groups", "algorithm": "kmeans", "params": {"k": 2}, "features": ["income"]})).await;
+    ana.share("models/names", "ben").await;
+    ana.share("models/groups", "ben").await;
+    ben.get(&path(&by_name, "/details")).await.refused(403, &["dataset"]);
+    assert_eq!(ana.predict(&clusters, "income\n890.5\n").await["distance"], json!([10]));
+    for caller in [&ben, &ana.add_token(json!({"scope": "predict"})).await] {
+        let reply = caller.predict(&clusters, "income\n890.5\n").await;
+        assert_eq!(
+            json!([reply["predictions"], reply["distance"], reply["outlier"]]),
+            json!([[1], null, null])
+        );
+    }
+    ben.post(&path(&clusters, "/evaluations"), "income\n890.5\n").await.refused(403, &["dataset"]);
 }

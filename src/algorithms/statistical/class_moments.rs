@@ -37,11 +37,6 @@ pub fn diagonal(scatter: &Array2<f64>) -> Array1<f64> {
     if scatter.nrows() == 1 { scatter.row(0).to_owned() } else { scatter.diag().to_owned() }
 }
 
-/// Whether some class is so small that its mean and spread all but give its rows away.
-pub fn shows_rows(sizes: &[f64]) -> bool {
-    sizes.iter().any(|&size| size > 0.0 && size < 5.0)
-}
-
 impl ClassMoments {
     pub fn of(data: &Data, encoder: &Encoder, form: Covariance, ctx: &FitCtx) -> Result<Self> {
         let (width, classes) = (encoder.width(), data.rows_by_class());

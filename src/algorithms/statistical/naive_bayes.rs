@@ -6,12 +6,11 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::class_moments::shows_rows;
 use super::levels::Levels;
 use crate::error::Result;
 use crate::learn::{
     Answers, Count, Data, FitCtx, Footprint, Inputs, Learner, Model, Names, Output, Priors, Shape,
-    Weights,
+    Weights, gives_rows_away,
 };
 use crate::math::simd::vectorised;
 use crate::math::{grain, row, softmax};
@@ -237,7 +236,7 @@ impl Likelihood {
 
 impl Model for NaiveBayes {
     fn keeps_rows(&self) -> bool {
-        shows_rows(&self.sizes)
+        self.sizes.iter().copied().any(gives_rows_away)
     }
 
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {

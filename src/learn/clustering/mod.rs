@@ -183,6 +183,10 @@ impl Clustering {
         self.has_noise || self.clusters.iter().any(|cluster| cluster.size == 0)
     }
 
+    pub fn sizes(&self) -> impl Iterator<Item = usize> {
+        self.clusters.iter().map(|cluster| cluster.size)
+    }
+
     /// `values`, which have a column for each of the method's own numbers, with one for each cluster.
     pub fn by_cluster(&self, values: &Array2<f64>) -> Array2<f64> {
         let mut order = Vec::from_iter(0..self.numbers.len());

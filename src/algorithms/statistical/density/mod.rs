@@ -284,12 +284,6 @@ impl Estimate {
 }
 
 impl Model for Density {
-    fn keeps_rows(&self) -> bool {
-        self.quantities
-            .as_ref()
-            .is_some_and(|own| matches!(own.estimate, Estimate::Parzen(_) | Estimate::Histogram(_)))
-    }
-
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
         let (mut logs, mut notes) = (ndarray::Array1::zeros(inputs.rows.len()), Vec::new());
         if let Some(Quantities { features, encoder, estimate }) = &self.quantities {

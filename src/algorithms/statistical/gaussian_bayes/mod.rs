@@ -9,11 +9,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use self::bells::{Bell, Bells, Estimate};
-use super::class_moments::{ClassMoments, Covariance, diagonal, shows_rows};
+use super::class_moments::{ClassMoments, Covariance, diagonal};
 use crate::error::{Error, Result};
 use crate::learn::{
     Answers, Count, Data, Encoder, FitCtx, Footprint, Inputs, Learner, Model, Names, Output,
-    Priors, Shape,
+    Priors, Shape, gives_rows_away,
 };
 use crate::math::random::sample;
 use crate::math::{flat, softmax_rows};
@@ -201,7 +201,7 @@ impl Learner for Params {
 
 impl Model for GaussianBayes {
     fn keeps_rows(&self) -> bool {
-        shows_rows(&self.bells.sizes)
+        self.bells.sizes.iter().copied().any(gives_rows_away)
     }
 
     fn predict(&self, inputs: &Inputs, ctx: &FitCtx) -> Result<Answers> {
