@@ -68,11 +68,14 @@ CREATE TABLE items (
 ) STRICT;
 
 CREATE INDEX items_by_owner ON items (owner, kind);
+CREATE INDEX items_by_name ON items (owner, kind, coalesce(name, ''));
+CREATE INDEX items_by_description ON items (owner, kind, substr(description, 1, 100));
+CREATE INDEX items_by_tag ON items (owner, kind, coalesce(tags ->> 0, ''));
 CREATE INDEX items_by_blob ON items (blob);
 
 CREATE TABLE tags (
     tag  TEXT NOT NULL,
-    item TEXT NOT NULL REFERENCES items (id) ON DELETE CASCADE,
+    item INTEGER NOT NULL REFERENCES items ON DELETE CASCADE,
     PRIMARY KEY (item, tag)
 ) STRICT, WITHOUT ROWID;
 
@@ -135,7 +138,7 @@ CREATE INDEX jobs_by_test_dataset ON jobs (test_dataset) WHERE test_dataset IS N
 CREATE INDEX jobs_by_blob ON jobs (blob) WHERE blob IS NOT NULL;
 
 CREATE TABLE models (
-    id            TEXT PRIMARY KEY REFERENCES items (id) ON DELETE CASCADE,
+    item          INTEGER PRIMARY KEY REFERENCES items ON DELETE CASCADE,
     job           TEXT NOT NULL,
     algorithm     TEXT NOT NULL,
     -- A model outlives its dataset, and that one's owner.
@@ -145,7 +148,8 @@ CREATE TABLE models (
     record        TEXT NOT NULL -- JSON
 ) STRICT;
 
-CREATE INDEX models_by_dataset ON models (dataset, keeps_rows, id);
+CREATE INDEX models_by_dataset ON models (dataset);
+CREATE INDEX models_with_rows ON models (dataset, dataset_owner) WHERE keeps_rows;
 
 -- The metrics that lists of models are filtered and sorted by.
 CREATE TABLE scores (
@@ -198,12 +202,12 @@ CREATE TABLE audit (
 ) STRICT;
 
 CREATE TRIGGER tag_new_item AFTER INSERT ON items BEGIN
-    INSERT INTO tags SELECT value, new.id FROM json_each(new.tags);
+    INSERT INTO tags SELECT value, new.seq FROM json_each(new.tags);
 END;
 
 CREATE TRIGGER tag_item AFTER UPDATE OF tags ON items BEGIN
-    DELETE FROM tags WHERE item = new.id;
-    INSERT INTO tags SELECT value, new.id FROM json_each(new.tags);
+    DELETE FROM tags WHERE item = new.seq;
+    INSERT INTO tags SELECT value, new.seq FROM json_each(new.tags);
 END;
 
 CREATE TRIGGER release_item AFTER DELETE ON items BEGIN

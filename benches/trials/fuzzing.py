@@ -1,6 +1,7 @@
 """Schemathesis on every operation, and absurd values for every numeric parameter."""
 
 import json
+import re
 import subprocess
 import time
 from collections.abc import Iterator
@@ -51,7 +52,7 @@ def schemathesis(server: Server, size: float) -> str:
             [*command, part], cwd=server.directory.name, capture_output=True, text=True, check=False
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        cases += [line.strip() for line in done.stdout.splitlines() if " generated" in line]
+        cases += [line.strip() for line in done.stdout.splitlines() if re.search(r"\d+ generated", line)]
     return f"Schemathesis found nothing: {'; '.join(cases)}"
 
 

@@ -54,8 +54,8 @@ impl Store {
     pub async fn datasets_by_id(&self, viewer: Owner, ids: &[String]) -> Result<Vec<Dataset>> {
         let sql = concat!(
             "SELECT ", item_columns!(), ", contents,
-             (SELECT json_group_array(id) FROM models JOIN items i USING (id) WHERE dataset = d.id AND keeps_rows AND ", visible_to!("?1"), ") AS kept_by,
-             (SELECT count(*) FROM models JOIN items i USING (id) WHERE dataset = d.id AND keeps_rows AND dataset_owner = ?1 AND NOT ", visible_to!("?1"), ") AS kept_by_others
+             (SELECT json_group_array(id) FROM models m INDEXED BY models_with_rows JOIN items i ON i.seq = m.item WHERE dataset = d.id AND keeps_rows AND ", visible_to!("?1"), ") AS kept_by,
+             (SELECT count(*) FROM models m INDEXED BY models_with_rows JOIN items i ON i.seq = m.item WHERE dataset = d.id AND keeps_rows AND dataset_owner = ?1 AND NOT ", visible_to!("?1"), ") AS kept_by_others
              FROM json_each(?2) w CROSS JOIN items i ON i.id = w.value JOIN datasets d ON d.id = i.id"
         );
         Ok(sqlx::query_as(sql).bind(viewer).bind(Json(ids)).fetch_all(&self.readers).await?)

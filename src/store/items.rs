@@ -150,7 +150,7 @@ impl Store {
             ($which:literal) => {
                 concat!(
                     "SELECT i.id, i.owner, version, coalesce(status, 'succeeded') AS status
-                     FROM items i LEFT JOIN models m USING (id) LEFT JOIN jobs j ON j.id = m.job WHERE kind = ?2 AND ", $which,
+                     FROM items i LEFT JOIN models m ON m.item = i.seq LEFT JOIN jobs j ON j.id = m.job WHERE kind = ?2 AND ", $which,
                     " AND (?4 IS NULL OR ?4 = CAST(version AS TEXT) OR EXISTS (SELECT 1 FROM aliases WHERE item = i.id AND alias = ?4)) AND ",
                     visible_to!("?1"), " ORDER BY version DESC"
                 )

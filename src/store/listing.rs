@@ -39,28 +39,54 @@ pub struct Listing {
 }
 
 impl Listing {
-    /// Only the conditions that apply are written out, so that SQLite can pick an index for them.
-    fn sql(&self, window: &Window) -> String {
-        let (key, seq) = match self.sort {
-            SortKey::CreatedAt => ("i.seq", "i.seq"),
-            SortKey::Name => ("coalesce(i.name, '')", "i.seq"),
+    /// Where a user's own items are found, and their `seq` there. Starting from a filter's index spares passing over the others.
+    fn source(&self) -> (&'static str, &'static str) {
+        match self.sort {
+            SortKey::Metric => ("items i", "s.item"),
+            SortKey::CreatedAt if !self.tags.is_empty() => {
+                ("tags t CROSS JOIN items i ON t.tag = ?5 ->> 0 AND i.seq = t.item", "t.item")
+            }
+            SortKey::CreatedAt if matches!(self.datasets.as_deref(), Some([_])) => {
+                ("models m CROSS JOIN items i ON m.dataset = ?9 ->> 0 AND i.seq = m.item", "m.item")
+            }
+            _ => ("items i", "i.seq"),
+        }
+    }
+
+    /// The first rows from one source, for which `whose` holds. Only the conditions that apply are written out, so that SQLite can pick an index.
+    fn part(&self, (source, seq): (&str, &str), whose: &str, window: &Window) -> String {
+        // These are spelt as in the indexes.
+        let key = match self.sort {
+            SortKey::CreatedAt => seq,
+            SortKey::Name => "coalesce(i.name, '')",
             // A cursor holds the key, and must fit in an address.
-            SortKey::Description => ("substr(i.description, 1, 100)", "i.seq"),
-            SortKey::Tags => ("coalesce(i.tags ->> 0, '')", "i.seq"),
-            SortKey::Dataset => ("(SELECT dataset FROM models WHERE id = i.id)", "i.seq"),
-            SortKey::Metric => ("s.value", "s.item"),
+            SortKey::Description => "substr(i.description, 1, 100)",
+            SortKey::Tags => "coalesce(i.tags ->> 0, '')",
+            SortKey::Dataset => "(SELECT dataset FROM models WHERE item = i.seq)",
+            SortKey::Metric => "s.value",
         };
-        let (beyond, direction) = if self.is_ascending { (">", "ASC") } else { ("<", "DESC") };
-        let after = format!("({key}, {seq}) {beyond} (?13, ?14)");
+        let (beyond, direction) = (if self.is_ascending { ">" } else { "<" }, self.direction());
+        let after = format!("{key} {beyond}= ?13 AND ({key}, {seq}) {beyond} (?13, ?14)");
         let conditions = [
-            (self.name.is_some(), "i.name = ?3"),
+            (self.name.is_some(), "coalesce(i.name, '') = ?3"),
             (self.owner.is_some(), "i.owner = (SELECT seq FROM users WHERE name = ?4)"),
-            (!self.tags.is_empty(), "i.id IN (SELECT item FROM tags WHERE tag = ?5 ->> 0)
-                AND NOT EXISTS (SELECT 1 FROM json_each(?5) WHERE value NOT IN (SELECT tag FROM tags WHERE item = i.id))"),
-            (self.search.is_some(), "instr(lower(coalesce(i.name, '') || ' ' || i.description), lower(?6))"),
-            (self.status.is_some(), "?7 = (SELECT status FROM models m JOIN jobs j ON j.id = m.job WHERE m.id = i.id)"),
-            (self.algorithm.is_some(), "?8 = (SELECT algorithm FROM models WHERE id = i.id)"),
-            (self.datasets.is_some(), "i.id IN (SELECT id FROM models WHERE dataset IN (SELECT value FROM json_each(?9)))"),
+            (
+                !self.tags.is_empty(),
+                "NOT EXISTS (SELECT 1 FROM json_each(?5) w WHERE w.value NOT IN (SELECT tag FROM tags WHERE item = i.seq))",
+            ),
+            (
+                self.search.is_some(),
+                "instr(lower(coalesce(i.name, '') || ' ' || i.description), lower(?6))",
+            ),
+            (
+                self.status.is_some(),
+                "?7 = (SELECT status FROM models JOIN jobs j ON j.id = job WHERE item = i.seq)",
+            ),
+            (self.algorithm.is_some(), "?8 = (SELECT algorithm FROM models WHERE item = i.seq)"),
+            (
+                self.datasets.is_some(),
+                "(SELECT dataset FROM models WHERE item = i.seq) IN (SELECT value FROM json_each(?9))",
+            ),
             (self.bounds[0].is_some(), "s.value >= ?11"),
             (self.bounds[1].is_some(), "s.value <= ?12"),
             (window.after.is_some(), &after),
@@ -76,17 +102,24 @@ impl Listing {
         } else {
             format!("{key} {direction}, {seq} {direction}")
         };
-        let part = |whose| {
-            format!(
-                "SELECT * FROM (SELECT i.id, i.seq, {key} AS key FROM items i {scores} WHERE {whose} AND kind = ?2{conditions} ORDER BY {order} LIMIT ?15)"
-            )
-        };
+        format!(
+            "SELECT * FROM (SELECT i.id, i.seq, {key} AS key FROM {source} {scores} WHERE {whose} AND kind = ?2{conditions} ORDER BY {order} LIMIT ?15)"
+        )
+    }
+
+    fn direction(&self) -> &'static str {
+        if self.is_ascending { "ASC" } else { "DESC" }
+    }
+
+    fn sql(&self, window: &Window) -> String {
+        let granted = "(SELECT DISTINCT item FROM shares WHERE grantee IN (0, ?1)) g CROSS JOIN items i ON i.id = g.item";
         let (own, shared) = (
-            part("i.owner = ?1"),
-            part("i.owner <> ?1 AND i.id IN (SELECT item FROM shares WHERE grantee IN (0, ?1))"),
+            self.part(self.source(), "i.owner = ?1", window),
+            self.part((granted, "i.seq"), "i.owner <> ?1", window),
         );
         format!(
-            "SELECT id, seq, key FROM ({own} UNION ALL {shared}) ORDER BY key {direction}, seq {direction} LIMIT ?15"
+            "SELECT id, seq, key FROM ({own} UNION ALL {shared}) ORDER BY key {0}, seq {0} LIMIT ?15",
+            self.direction()
         )
     }
 }

@@ -47,7 +47,7 @@ impl Store {
             NewItem { kind: Kind::Model, id: &order.model, name, remarks, blob: None },
         )
         .await?;
-        let sql = "INSERT INTO models (id, job, algorithm, record, dataset, dataset_owner) SELECT ?, ?, ?, ?, id, owner FROM items WHERE id = ?";
+        let sql = "INSERT INTO models (item, job, algorithm, record, dataset, dataset_owner) SELECT (SELECT seq FROM items WHERE id = ?), ?, ?, ?, id, owner FROM items WHERE id = ?";
         let query = sqlx::query(sql)
             .bind(&order.model)
             .bind(&order.id)
@@ -71,7 +71,7 @@ impl Store {
             return Ok(false);
         }
         let sql = "UPDATE items SET blob = ?2 WHERE id = ?1;
-                   UPDATE models SET record = ?3, keeps_rows = ?4 WHERE id = ?1;
+                   UPDATE models SET record = ?3, keeps_rows = ?4 WHERE item = (SELECT seq FROM items WHERE id = ?1);
                    INSERT INTO scores (item, owner, metric, value) SELECT seq, owner, key, value FROM items, json_each(?5) WHERE items.id = ?1";
         let scores = record.metrics.as_ref().map(Metrics::headline).unwrap_or_default();
         let query = sqlx::query(sql)
@@ -88,8 +88,8 @@ impl Store {
     async fn models_by_id(&self, ids: &[impl Serialize + Sync]) -> Result<Vec<Model>> {
         let sql = concat!(
             "SELECT ", item_columns!(), ", job, m.dataset, keeps_rows, record, status, error,
-             (SELECT json_group_array(alias) FROM aliases WHERE item = i.id) AS aliases
-             FROM json_each(?) w CROSS JOIN items i ON i.id = w.value JOIN models m ON m.id = i.id JOIN jobs j ON j.id = job"
+             (SELECT json_group_array(alias) FROM aliases a WHERE a.item = i.id) AS aliases
+             FROM json_each(?) w CROSS JOIN items i ON i.id = w.value JOIN models m ON m.item = i.seq JOIN jobs j ON j.id = job"
         );
         Ok(sqlx::query_as(sql).bind(Json(ids)).fetch_all(&self.readers).await?)
     }

@@ -74,7 +74,7 @@ impl Store {
     /// Whether `viewer` may see the dataset that `model` learned from, or owned it before it was deleted.
     pub async fn sees_training_rows(&self, viewer: Owner, model: &str) -> Result<bool> {
         let sql = concat!(
-            "SELECT 1 FROM models m LEFT JOIN items i ON i.id = dataset WHERE m.id = ?2 AND (dataset_owner = ?1 OR ",
+            "SELECT 1 FROM items own JOIN models m ON m.item = own.seq LEFT JOIN items i ON i.id = dataset WHERE own.id = ?2 AND (dataset_owner = ?1 OR ",
             visible_to!("?1"),
             ")"
         );
