@@ -42,6 +42,13 @@ pub fn from_query<T: JsonSchema + DeserializeOwned>(query: &str) -> Result<T> {
     from_json(fields.into(), "").map_err(|error| refuse(error.detail))
 }
 
+/// The words of a query parameter that has commas between them.
+pub fn with_commas(text: Option<&str>) -> Option<Vec<String>> {
+    text.map(|text| {
+        text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect()
+    })
+}
+
 fn check(value: &mut Value, schema: &Value, pointer: &str) -> Result<()> {
     let name = || if pointer.is_empty() { "The body".to_owned() } else { quoted(&pointer[1..]) };
     let refuse = |rule: String| Err(Error::invalid(pointer, format!("{} {rule}", name())));

@@ -9,11 +9,11 @@ use serde_json::json;
 
 use super::auth::{Full, Read};
 use super::bodies::{File, JsonBody};
-use super::extract::{ByReference, Nothing, Path, Query, with_commas};
+use super::extract::{ByReference, Nothing, Path, Query};
 use super::lists::ItemQuery;
 use super::meta::about;
 use super::replies::{Created, Written};
-use crate::checked;
+use crate::checked::{self, with_commas};
 use crate::error::{Error, Result};
 use crate::ingest::Options;
 use crate::pipeline::{Question, Separability};

@@ -58,13 +58,6 @@ impl OperationInput for Retry {
     }
 }
 
-/// The words of a query parameter that has commas between them.
-pub fn with_commas(text: Option<&str>) -> Option<Vec<String>> {
-    text.map(|text| {
-        text.split(',').map(str::trim).filter(|word| !word.is_empty()).map(str::to_owned).collect()
-    })
-}
-
 /// The variable parts of a route's path.
 pub struct Path<P>(pub P);
 

@@ -3,7 +3,8 @@
 use schemars::JsonSchema;
 use serde::Deserialize;
 
-use super::extract::{Paging, with_commas};
+use super::extract::Paging;
+use crate::checked::with_commas;
 use crate::error::{Code, Error, Result, quoted, suggestion};
 use crate::learn::metrics::Scores;
 use crate::store::jobs::Status;

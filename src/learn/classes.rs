@@ -13,7 +13,7 @@ use crate::error::{Error, Result, listed, pointer_to, quoted, suggestion};
 const PRIOR_TOLERANCE: f64 = 0.0101;
 
 /// The classes of the table, of which a nested learner may know only some, or only groups.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 pub struct Classes<'a> {
     pub names: &'a [Value],
     /// For each of `names`, the learner's own class. Empty where that is the same.

@@ -35,6 +35,7 @@ impl Service {
             .map_err(|detail| Error::new(Code::InvalidRequest, detail))?;
         let body = payload.bytes.clone();
         let create = |actor| async {
+            self.store.check_quota_left(user.owner()).await?;
             let ((table, warnings), admission) = self.read_payload(payload, ingest::read).await?;
             let read = self.workers.run(move || {
                 let (columns, stored) = rayon::join(|| table.summary(), || codec::encode(&table));

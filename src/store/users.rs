@@ -128,6 +128,11 @@ impl Store {
         Ok([items, cancelled])
     }
 
+    /// Refuses an owner whose quota is used up, before any work is done for them.
+    pub async fn check_quota_left(&self, owner: Owner) -> Result<()> {
+        self.check_quota(&self.readers, owner, 0).await
+    }
+
     /// Refuses so many more `bytes` if they would take `owner` over the quota.
     pub(super) async fn check_quota(
         &self,

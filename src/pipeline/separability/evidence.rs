@@ -1,24 +1,20 @@
-//! Whether a table's classes can be parted, and by what: a plane, a curved surface, or nothing.
+//! What planes and nearest neighbours make of each pair of classes.
 
 use ndarray::{Array2, Axis, concatenate, s};
 use rayon::prelude::*;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_json::{Map, Value};
 
-use super::features;
-use super::goal::Goal;
-use crate::error::{Code, Error, Result, Warning};
+use crate::error::{Result, Warning};
 use crate::learn::metrics::BayesError;
-use crate::learn::{Classes, Data, Encoder, FitCtx, Inputs, Preprocess, Task, Weights};
-use crate::limits::Limits;
+use crate::learn::{Data, Encoder, FitCtx, Inputs};
 use crate::math::neighbors::Index;
 use crate::math::norm::Norm;
 use crate::math::random::sample;
 use crate::math::separation::{Classed, Finding};
 use crate::math::twins::Twins;
 use crate::math::{pick, row};
-use crate::table::{Column, Table};
 
 /// Neighbours are sought among at most so many rows, for at most so many of them.
 const NEIGHBOR_ROWS: usize = 20_000;
@@ -26,17 +22,6 @@ const LEFT_OUT_ROWS: usize = 4000;
 const VOTERS: usize = 7;
 /// Among fewer rows, neighbours tell nothing.
 const FEWEST_ROWS: usize = 20;
-
-#[derive(Default, Deserialize, JsonSchema)]
-#[schemars(inline)]
-pub struct Question {
-    /// The column of classes.
-    target: String,
-    /// Column names with commas between. Default: every column but the target, identifiers and free text.
-    features: Option<String>,
-    /// Columns to leave out, with commas between.
-    exclude: Option<String>,
-}
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
@@ -47,25 +32,9 @@ pub enum Verdict {
 }
 
 #[derive(Serialize, JsonSchema)]
-pub struct Separability {
-    /// The worst of the pairs'.
-    verdict: Verdict,
-    /// What kind of model to try.
-    advice: &'static str,
-    target: String,
-    features: Vec<String>,
-    classes: Vec<Value>,
-    rows: usize,
-    #[serde(flatten)]
-    neighbors: Neighbors,
-    pairs: Vec<Pair>,
-    warnings: Vec<Warning>,
-}
-
-#[derive(Serialize, JsonSchema)]
-struct Pair {
+pub struct Pair {
     classes: [Value; 2],
-    verdict: Verdict,
+    pub verdict: Verdict,
     /// One that parts the two classes, if there is any.
     plane: Option<Plane>,
     /// The share of rows on the wrong side of a plane that is about the best.
@@ -85,7 +54,7 @@ struct Plane {
 }
 
 #[derive(Serialize, JsonSchema)]
-struct Neighbors {
+pub struct Neighbors {
     /// The share of rows whose nearest other row is of another class.
     leave_one_out_error: f64,
     /// The same for the vote of the seven nearest.
@@ -94,116 +63,7 @@ struct Neighbors {
     bayes_error: BayesError,
 }
 
-impl Question {
-    /// `borrow` hears how many bytes the work needs, and may refuse.
-    pub fn answer<L>(
-        &self,
-        table: &Table,
-        limits: &Limits,
-        borrow: impl FnOnce(f64) -> Result<L>,
-        ctx: &FitCtx,
-    ) -> Result<Separability> {
-        if self.target.is_empty() {
-            return Err(Error::new(
-                Code::InvalidRequest,
-                "`target` is required: add `?target=` and the column of classes.",
-            ));
-        }
-        let (mut warnings, at) = (Vec::new(), table.position(&self.target, "/target")?);
-        let target = [&table.columns[at]];
-        let goal = Goal::of_classes("separability", Task::Classification, &target, limits)?;
-        let truth = goal.truth(&target, table.rows, &mut warnings)?;
-        let list = |names: &String| {
-            Vec::from_iter(names.split(',').filter(|name| !name.is_empty()).map(str::to_owned))
-        };
-        let (named, excluded) =
-            (self.features.as_ref().map(list), self.exclude.as_ref().map(list).unwrap_or_default());
-        let chosen = features::choose((named.as_deref(), &excluded), table, &[at], &mut warnings)?;
-        let columns = Vec::from_iter(chosen.into_iter().map(|at| &table.columns[at]));
-        let data = Data {
-            inputs: Inputs { columns: &columns, rows: &truth.rows },
-            target: &truth.target,
-            classes: Classes::default(),
-            weights: Weights::EQUAL,
-            preprocess: Preprocess::default(),
-        };
-        let count = truth.outputs.len();
-        let pairs = Vec::from_iter((0..count).flat_map(|a| (a + 1..count).map(move |b| [a, b])));
-        check_pairs(pairs.len(), limits)?;
-        let shape = data.shape();
-        let _loan = borrow(
-            shape.inputs
-                * (64.0 * shape.rows
-                    + 200.0 * shape.inputs.min(shape.rows)
-                    + 100.0 * pairs.len() as f64),
-        )?;
-
-        let encoder = data.encoder();
-        let study = Study {
-            points: data
-                .rows_by_class()
-                .iter()
-                .map(|rows| encoder.encode(&Inputs { rows, ..data.inputs }))
-                .collect(),
-            input_names: encoder
-                .input_names(&Vec::from_iter(columns.iter().map(|column| column.select(&[])))),
-            classes: &truth.outputs,
-            // With many pairs, each gets fewer rows.
-            most_rows: (20 * NEIGHBOR_ROWS / pairs.len()).clamp(500, NEIGHBOR_ROWS),
-            encoder,
-            ctx,
-        };
-        let size = |pair: &[usize; 2]| {
-            pair.iter().map(|&class| study.points[class].nrows()).sum::<usize>()
-        };
-        let pairs_found =
-            pairs.par_iter().map(|&pair| study.pair(pair)).collect::<Result<Vec<_>>>()?;
-        let is_idle = |(pair, found): (_, &Pair)| {
-            size(pair)
-                < if found.plane.is_some() { 2 * (study.encoder.width() + 1) } else { FEWEST_ROWS }
-        };
-        if pairs.iter().zip(&pairs_found).any(is_idle) {
-            let message = "Some pairs have so few rows for their inputs that any labels could be parted, so their verdicts say little of new rows.";
-            warnings.push(Warning::new("few_rows", message));
-        }
-        let verdict = pairs_found.iter().map(|pair| pair.verdict).max().unwrap_or(Verdict::Linear);
-        let (points, codes) = study.joined(&Vec::from_iter(0..count), NEIGHBOR_ROWS);
-        if 10 * Twins::of(&points).firsts.len() < 9 * points.nrows() {
-            let message = "Many rows have the same features as another, which is then their nearest. If they are mere copies, the neighbours' errors are too low.";
-            warnings.push(Warning::new("duplicate_rows", message));
-        }
-        Ok(Separability {
-            verdict,
-            advice: crate::algorithms::advice(
-                verdict == Verdict::Overlapping,
-                pairs_found.iter().any(Pair::is_curved),
-            ),
-            target: target[0].name.clone(),
-            features: columns.iter().map(|column: &&Column| column.name.clone()).collect(),
-            rows: truth.rows.len(),
-            neighbors: Neighbors::of(points, &codes, count, ctx)?,
-            classes: truth.outputs.clone(),
-            pairs: pairs_found,
-            warnings,
-        })
-    }
-}
-
-fn check_pairs(pairs: usize, limits: &Limits) -> Result<()> {
-    if pairs == 0 {
-        return Err(Error::data("The target has only one class, so there is nothing to part."));
-    }
-    if pairs > limits.max_fits {
-        let detail = format!(
-            "There are {pairs} pairs of classes, and the limit is {} (--max-fits). Merge classes.",
-            limits.max_fits
-        );
-        return Err(Error::new(Code::LimitExceeded, detail));
-    }
-    Ok(())
-}
-
-struct Study<'a> {
+pub struct Study<'a> {
     encoder: Encoder,
     input_names: Vec<String>,
     classes: &'a [Value],
@@ -213,7 +73,51 @@ struct Study<'a> {
     ctx: &'a FitCtx<'a>,
 }
 
-impl Study<'_> {
+impl<'a> Study<'a> {
+    pub fn new(data: &Data<'a>, ctx: &'a FitCtx) -> Self {
+        let (encoder, classes) = (data.encoder(), data.classes.names);
+        let encode = |rows: &Vec<u32>| encoder.encode(&Inputs { rows, ..data.inputs });
+        let features = Vec::from_iter(data.inputs.columns.iter().map(|column| column.select(&[])));
+        Self {
+            points: data.rows_by_class().iter().map(encode).collect(),
+            input_names: encoder.input_names(&features),
+            // With many pairs, each gets fewer rows.
+            most_rows: (40 * NEIGHBOR_ROWS / classes.len().pow(2)).clamp(500, NEIGHBOR_ROWS),
+            classes,
+            encoder,
+            ctx,
+        }
+    }
+
+    pub fn pairs(&self, warnings: &mut Vec<Warning>) -> Result<Vec<Pair>> {
+        let count = self.classes.len();
+        let pairs = Vec::from_iter((0..count).flat_map(|a| (a + 1..count).map(move |b| [a, b])));
+        let found = pairs.par_iter().map(|&pair| self.pair(pair)).collect::<Result<Vec<_>>>()?;
+        // Up to twice as many rows as inputs, a plane parts most labellings (Cover, 1965).
+        let needed = |found: &Pair| {
+            if found.plane.is_some() { 2 * (self.encoder.width() + 1) } else { FEWEST_ROWS }
+        };
+        if pairs
+            .iter()
+            .zip(&found)
+            .any(|(&[a, b], found)| self.points[a].nrows() + self.points[b].nrows() < needed(found))
+        {
+            let message = "Some pairs have so few rows for their inputs that any labels could be parted, so their verdicts say little of new rows.";
+            warnings.push(Warning::new("few_rows", message));
+        }
+        Ok(found)
+    }
+
+    /// Among all classes at once.
+    pub fn neighbors(&self, warnings: &mut Vec<Warning>) -> Result<Neighbors> {
+        let (points, codes) = self.joined(&Vec::from_iter(0..self.classes.len()), NEIGHBOR_ROWS);
+        if 10 * Twins::of(&points).firsts.len() < 9 * points.nrows() {
+            let message = "Many rows have the same features as another, which is then their nearest. If they are mere copies, the neighbours' errors are too low.";
+            warnings.push(Warning::new("duplicate_rows", message));
+        }
+        Neighbors::of(points, &codes, self.classes.len(), self.ctx)
+    }
+
     /// About `most` of the points of `classes`, and the place among those of each one's class.
     fn joined(&self, classes: &[usize], most: usize) -> (Array2<f64>, Vec<u32>) {
         let all: usize = classes.iter().map(|&class| self.points[class].nrows()).sum();
@@ -292,7 +196,7 @@ impl Study<'_> {
 
 impl Pair {
     /// Whether neighbours do clearly better than a plane.
-    fn is_curved(&self) -> bool {
+    pub fn is_curved(&self) -> bool {
         self.verdict == Verdict::Nonlinear || self.neighbors.error() < 0.8 * self.linear_error
     }
 }
