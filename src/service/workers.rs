@@ -16,8 +16,6 @@ use crate::error::{Error, Result};
 /// Work of fewer operations is done sooner than it could be handed over.
 const TRIVIAL_WORK: usize = 1 << 20;
 const POOLS_FOR_REQUESTS: usize = 16;
-/// On a scale from 0 to 99, where a thread starts at about 50.
-const PRIORITY: u8 = 25;
 
 pub struct Workers {
     threads: usize,
@@ -71,10 +69,8 @@ impl Workers {
 
     fn new_pool(&self) -> Result<Arc<ThreadPool>> {
         let lower_priority = |_| {
-            let priority =
-                PRIORITY.try_into().map_or(ThreadPriority::Min, ThreadPriority::Crossplatform);
-            // Where the system says no, the work is still right.
-            let _ = set_current_thread_priority(priority);
+            // Any higher, a few fits at once keep a request waiting for a core. Where the system says no, the work is still right.
+            let _ = set_current_thread_priority(ThreadPriority::Min);
         };
         let pool =
             ThreadPoolBuilder::new().num_threads(self.threads).thread_name(|_| "worker".to_owned());

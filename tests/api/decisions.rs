@@ -352,13 +352,18 @@ async fn every_classifier_takes_every_rule_and_keeps_it_through_a_restart() {
     let target = IRIS.lines().next().unwrap().rsplit(',').next().unwrap();
     let mut answers = Vec::new();
     for algorithm in app.get("/v1/algorithms").await.json["items"].as_array().unwrap() {
+        let quick = match algorithm["name"].as_str().unwrap() {
+            "mlp" => json!({"hidden": [4], "l2": 0.1}),
+            "pairwise" | "cascade" => json!({"base": "linear"}),
+            _ => json!({}),
+        };
         for rule in rules.iter().filter(|_| algorithm["tasks"][0] == "classification") {
             let model = app
                 .fit(
                     IRIS,
                     merged(
                         rule.clone(),
-                        json!({"algorithm": algorithm["name"], "target": target, "preprocess": {}}),
+                        json!({"algorithm": algorithm["name"], "params": quick, "target": target, "preprocess": {}}),
                     ),
                 )
                 .await;
