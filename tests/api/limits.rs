@@ -132,6 +132,16 @@ async fn each_user_has_large_requests_of_their_own() {
     );
 }
 
+#[test]
+fn a_refusal_reaches_a_client_that_sends_its_whole_body_first() {
+    let app = App::with_flags(&["--max-upload=1MiB"]);
+    let (mut stream, body) = (TcpStream::connect(&app.address).unwrap(), vec![b'1'; 32 << 20]);
+    let head = format!("Authorization: Bearer {}\r\nContent-Length: {}", app.token, body.len());
+    write!(stream, "POST /v1/datasets HTTP/1.1\r\n{head}\r\n\r\n").unwrap();
+    stream.write_all(&body).unwrap();
+    assert!(rest_of(stream).contains("--max-upload"));
+}
+
 #[tokio::test]
 async fn a_body_past_a_limit_is_refused_before_it_is_sent() {
     let app = App::with_flags(&["--max-large-requests=1", "--max-memory=1GiB"]);
